@@ -1,0 +1,1 @@
+"""Recipes, crops and an example robot."""

@@ -1,0 +1,37 @@
+"""The `orchardeye` command."""
+
+import logging
+import sys
+
+import typer
+
+from orchardeye.cli.console import stderr
+from orchardeye.core.errors import OrchardeyeError
+
+app = typer.Typer(
+    help="Fruit detection and 3D picking points for orchard robots.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+
+for command in (
+):  # fmt: skip
+    app.command()(command)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        stderr.print(record.getMessage())
+
+
+def main() -> None:
+    log = logging.getLogger("orchardeye")
+    log.handlers, log.propagate = [_Notices()], False
+    log.setLevel(logging.INFO)
+    try:
+        app()
+    except OrchardeyeError as error:
+        stderr.print(f"error: {error}")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Everything about detectors that needs torch."""

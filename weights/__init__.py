@@ -1,0 +1,1 @@
+"""The shipped models, each a model folder with its card."""
