@@ -5,6 +5,7 @@ import sys
 
 import typer
 
+from orchardeye.cli import calibrate, datasets, detect, devices, evaluate, pick, survey, train
 from orchardeye.cli.console import stderr
 from orchardeye.core.errors import OrchardeyeError
 
@@ -16,9 +17,8 @@ app = typer.Typer(
     rich_markup_mode="markdown",
 )
 
-for command in (
-):  # fmt: skip
-    app.command()(command)
+for commands in (pick, devices, calibrate, survey, detect, evaluate, train, datasets):
+    app.add_typer(commands.app)
 
 
 class _Notices(logging.Handler):

@@ -67,7 +67,7 @@ def read_header(source: Path | IO[bytes], origin: object = None) -> Header:
 class Picture:
     """A colour image from a file, encoded bytes or an RGB array, decoded only as far as needed.
 
-    `origin` names it in errors. `ir` is an infrared image of the same view, for models that use one.
+    `origin` names it in errors. `ir` is the same view in infrared, for models that use it.
     """
 
     def __init__(
@@ -91,6 +91,9 @@ class Picture:
             self.encoded = bytes(source)
             header = read_header(io.BytesIO(self.encoded), origin)
             self.size, self.is_jpeg = header.size, header.format in ("JPEG", "MPO")
+            if self.is_jpeg:
+                # An interrupted copy may end in reserved zeros, which would decode as pixels.
+                self.encoded = self.encoded.rstrip(b"\0")
 
     @staticmethod
     def of(image: ImageLike) -> Picture:

@@ -1,0 +1,5 @@
+"""Commands: convert, check and split."""
+
+import typer
+
+app = typer.Typer()

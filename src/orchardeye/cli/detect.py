@@ -1,0 +1,5 @@
+"""Commands: detect and label."""
+
+import typer
+
+app = typer.Typer()

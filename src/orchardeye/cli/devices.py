@@ -1,0 +1,5 @@
+"""Commands: record and doctor."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: eval."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: pick and demo."""
+
+import typer
+
+app = typer.Typer()

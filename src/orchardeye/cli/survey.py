@@ -1,0 +1,5 @@
+"""Commands: survey."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands: train and export."""
+
+import typer
+
+app = typer.Typer()
