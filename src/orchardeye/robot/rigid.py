@@ -1,0 +1,24 @@
+"""Rigid transforms, held as 4x4 matrices."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from orchardeye.core.errors import OrchardeyeError
+
+
+def rigid_transform(matrix: ArrayLike, name: str) -> NDArray:
+    """A checked, read-only copy of a rotation and translation. `name` names it in errors."""
+    try:
+        checked = np.array(matrix, float)
+    except (TypeError, ValueError) as error:
+        raise OrchardeyeError(f"{name} must be a 4x4 matrix of numbers") from error
+    if checked.shape != (4, 4) or not np.isfinite(checked).all():
+        raise OrchardeyeError(f"{name} must be a 4x4 matrix of finite numbers")
+    if np.abs(checked[3] - (0, 0, 0, 1)).max() > 1e-6:
+        raise OrchardeyeError(f"{name} must end in the row 0, 0, 0, 1; is it transposed?")
+    rotation = checked[:3, :3]
+    # The tolerance admits a rotation typed to three decimals.
+    if np.abs(rotation @ rotation.T - np.eye(3)).max() > 3e-3 or np.linalg.det(rotation) < 0:
+        raise OrchardeyeError(f"{name} must be a rotation and a translation: no scale, no mirror")
+    checked.flags.writeable = False
+    return checked
