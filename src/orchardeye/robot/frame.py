@@ -78,7 +78,9 @@ class Frame:
 
     def _picture(self) -> Picture:
         if isinstance(self.color, Picture):
-            return _FramePicture(self.color.encoded or self.color.rgb, self.color.origin)
+            picture = object.__new__(_FramePicture)  # A copy, which keeps what was decoded.
+            vars(picture).update(vars(self.color))
+            return picture
         if not isinstance(self.color, np.ndarray | bytes | bytearray | memoryview):
             raise OrchardeyeError("color must be an RGB array or the bytes of a JPEG or PNG")
         return _FramePicture(self.color, f"colour image {self.name or ''}".strip())

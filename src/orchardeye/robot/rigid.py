@@ -1,5 +1,8 @@
 """Rigid transforms, held as 4x4 matrices."""
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -22,3 +25,26 @@ def rigid_transform(matrix: ArrayLike, name: str) -> NDArray:
         raise OrchardeyeError(f"{name} must be a rotation and a translation: no scale, no mirror")
     checked.flags.writeable = False
     return checked
+
+
+def from_position_and_quaternion(values: Sequence[float]) -> NDArray:
+    """The 4x4 matrix of `x, y, z, qx, qy, qz, qw`."""
+    length = math.hypot(*values[3:])
+    if not abs(length - 1) < 0.02:
+        raise OrchardeyeError(f"qx, qy, qz, qw must have length 1, not {length:.3g}")
+    x, y, z, w = np.divide(values[3:], length)
+    # Written out because importing scipy's Rotation would delay the first frame.
+    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    matrix = np.eye(4)
+    matrix[:3, :3] += 2 * w * cross + 2 * cross @ cross
+    matrix[:3, 3] = values[:3]
+    return matrix
+
+
+def to_position_and_quaternion(matrix: NDArray) -> list[float]:
+    from scipy.spatial.transform import Rotation
+
+    return [
+        *matrix[:3, 3].tolist(),
+        *Rotation.from_matrix(matrix[:3, :3].copy()).as_quat().tolist(),
+    ]
