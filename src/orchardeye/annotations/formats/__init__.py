@@ -1,0 +1,1 @@
+"""A module for each file format, which reads it and, but for LabelMe, writes it."""

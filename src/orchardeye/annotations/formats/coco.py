@@ -1,0 +1,146 @@
+"""COCO: a JSON file for each split, with boxes, polygons, RLE masks and crowds."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from orchardeye.annotations.dataset import Dataset, Sample
+from orchardeye.annotations.fitting import in_image_frame, within_image
+from orchardeye.annotations.formats import coco_file
+from orchardeye.annotations.formats.coco_file import Objects, Row, rows_of
+from orchardeye.annotations.formats.sheets import clean_name
+from orchardeye.annotations.layout import Listings, split_named
+from orchardeye.annotations.problems import ERROR, MISSING_IMAGE, Problems
+from orchardeye.core.images import read_header
+from orchardeye.core.progress import Progress, tracked
+
+
+def read(
+    contents: Mapping[Path, Row], root: Path, problems: Problems, progress: Progress
+) -> Dataset:
+    categories = {file: coco_file.read_categories(contents[file], file) for file in contents}
+    ids = _class_ids(contents, categories)
+    samples: list[Sample] = []
+    described: dict[tuple[str | None, Path], Path] = {}
+    for file, content in contents.items():
+        with problems.collecting():
+            found = _read_file(file, content, root, categories[file], list(ids), problems, progress)
+            keys = [(sample.split, sample.path) for sample in found]
+            if twice := next((key for key in keys if key in described), None):
+                cause = f"describes {twice[1].name}, as {described[twice]} does; name one file"
+                problems.add(ERROR, file, cause)
+            described |= dict.fromkeys(keys, file)
+            samples += found
+    distinct = len(set(ids.values())) == len(ids)
+    return Dataset(tuple(ids), samples, tuple(ids.values()) if distinct else None)
+
+
+def _class_ids(
+    contents: Mapping[Path, Row], categories: Mapping[Path, dict[int, str]]
+) -> dict[str, int]:
+    """One id for each name in all the files, less the parent categories that have no objects."""
+    ids: dict[str, int] = {}
+    for file, content in contents.items():
+        used = set(coco_file.ids_of(_annotations(content, file), "category_id"))
+        children = [
+            (coco_file.plain_id(row["id"]), clean_name(row.get("supercategory")))
+            for row in content["categories"]
+        ]
+        parents: dict[str, set[int]] = {}
+        for identity, parent in children:
+            parents.setdefault(parent, set()).add(identity)
+        for identity, name in categories[file].items():
+            if identity in used or not parents.get(name, set()) - {identity}:
+                ids.setdefault(name, identity)
+    return ids
+
+
+def _annotations(content: Row, file: Path) -> list[Row]:
+    return rows_of(content, "annotations", file) if "annotations" in content else []
+
+
+def _read_file(
+    file: Path,
+    content: Row,
+    root: Path,
+    categories: dict[int, str],
+    names: list[str],
+    problems: Problems,
+    progress: Progress,
+) -> list[Sample]:
+    images = coco_file.read_images(content, file, categories)
+    objects = Objects(_annotations(content, file), file, problems)
+    image = objects.indices("image_id", {key: n for n, key in enumerate(images)}, "its images")
+    index_of = {key: names.index(name) for key, name in categories.items() if name in names}
+    classes = objects.indices("category_id", index_of, "its categories")
+    boxes = objects.boxes()
+    outlines = objects.outlines(image, [sample.size for sample in images.values()], boxes)
+    crowd, areas = objects.numbers("iscrowd", 0) > 0, objects.numbers("area", np.nan)
+    scores, attributes = objects.numbers("score", np.nan), objects.attributes()
+    scored = len(scores) > 0 and np.isfinite(scores).all()
+
+    split = split_named(*file.relative_to(root).parts[:-1], *re.split(r"[\W_]+", file.stem))
+    finder = _ImageFinder(file, split)
+    samples = []
+    pairs = list(zip(images.values(), objects.by_image(image, len(images)), strict=True))
+    for empty, rows in tracked(pairs, f"Reading {file.name}", progress):
+        indices = rows.tolist()
+        found = finder.find(empty.path)
+        sample = Sample(
+            found or finder.folders[0] / empty.path,
+            empty.size,
+            boxes[rows],
+            classes[rows],
+            crowd[rows],
+            split or split_named(*empty.path.parts[-3:-1]),
+            [outlines[index] for index in indices],
+            [attributes[index] for index in indices],
+            scores[rows] if scored else None,
+            areas[rows],
+            source=empty.source,
+        )
+        with problems.collecting():
+            if found:
+                sample = in_image_frame(sample, read_header(found), problems)
+            else:
+                problems.add(MISSING_IMAGE, file, f"found no {empty.path}")
+            if all(sample.size):
+                place = lambda row, rows=indices: objects.place(rows[row])  # noqa: E731
+                sample = within_image(sample, place, problems, as_coco=True)
+            samples.append(sample)
+    return samples
+
+
+class _ImageFinder:
+    """Looks for a COCO file's images in the folders where people keep them."""
+
+    def __init__(self, file: Path, split: str | None):
+        self.listings = listings = Listings()
+        homes = [file.parent]
+        if file.absolute().parent.name.lower() in ("annotations", "annotation", "labels"):
+            homes.append(file.parent.parent if file.parent.name else Path(".."))
+
+        def with_images(folders: Sequence[Path]) -> list[Path]:
+            roles = ("images", "image", "imgs", "img", "data", "jpegimages", "color")
+            return [*folders, *(one for home in folders for one in listings.children(home, roles))]
+
+        general = with_images(homes)
+        own = [
+            home / name
+            for home in general
+            for name in listings.entries(home)
+            if name == file.stem or (split and split_named(name) == split)
+        ]
+        self.folders = with_images(own) + general
+
+    def find(self, name: Path) -> Path | None:
+        parent = name.parent
+        for folder in [home / parent for home in self.folders] if parent.parts else ():
+            if found := self.listings.image(folder, name.name):
+                return found
+        for folder in self.folders:
+            if found := self.listings.image(folder, name.name):
+                return found
+        return None

@@ -1,0 +1,86 @@
+"""Pascal VOC as LabelImg writes it: an XML file for each image.
+
+Coordinates are taken as they stand, with no shift by one, since LabelImg applies none.
+"""
+
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import defusedxml.ElementTree
+
+from orchardeye.annotations.dataset import Dataset
+from orchardeye.annotations.formats.sheets import Label, Sheet, clean_name, number, read_sheets
+from orchardeye.annotations.layout import Tree, base_name
+from orchardeye.annotations.problems import Problems
+from orchardeye.core.errors import OrchardeyeError
+from orchardeye.core.progress import Progress
+from orchardeye.core.reading import read_bytes
+
+MAX_BYTES = 32 << 20
+_CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_FLAGS = ("truncated", "occluded", "difficult")
+
+
+def read(tree: Tree, problems: Problems, progress: Progress) -> Dataset:
+    return read_sheets(tree, tree.files[".xml"], _parse, problems, progress)
+
+
+def _root(file: Path) -> Element:
+    content = read_bytes(file, MAX_BYTES)
+    # An entity needs a `<!` declaration (with zero bytes in UTF-16). Without one, the
+    # standard parser is as safe, and four times as fast.
+    may_declare = b"<!" in content or b"\0" in content
+    try:
+        return (defusedxml.ElementTree if may_declare else ElementTree).fromstring(content.lstrip())
+    except defusedxml.DefusedXmlException as error:
+        raise OrchardeyeError(f"{file}: declares XML entities, which are not expanded") from error
+    except (ElementTree.ParseError, ValueError, LookupError) as error:
+        raise OrchardeyeError(f"{file}: not valid XML: {error}") from error
+
+
+def _tag(element: Element) -> str:
+    return element.tag.rpartition("}")[2].lower()
+
+
+def _texts(parent: Element | None) -> dict[str, str]:
+    children = () if parent is None else parent
+    return {_tag(child): text for child in children if (text := (child.text or "").strip())}
+
+
+def _child(parent: Element, *tags: str) -> Element | None:
+    return next((child for child in parent if _tag(child) in tags), None)
+
+
+def _parse(file: Path, problems: Problems) -> Sheet | None:
+    root = _root(file)
+    if _tag(root) != "annotation":
+        problems.add("file left out", file, f"its root is <{root.tag}>, not VOC's <annotation>")
+        return None
+    fields, size = _texts(root), _texts(_child(root, "size"))
+    width, height = (
+        max(0, round(number(size.get(side, 0), str(file), f"<{side}>")))
+        for side in ("width", "height")
+    )
+    labels = []
+    for count, element in enumerate((child for child in root if _tag(child) == "object"), 1):
+        with problems.collecting():
+            labels.append(_label(element, f"{file}, object {count}", problems))
+    return Sheet(base_name(fields.get("filename", fields.get("path", ""))), (width, height), labels)
+
+
+def _label(element: Element, place: str, problems: Problems) -> Label:
+    fields, corners = _texts(element), _texts(_child(element, "bndbox", "bbox"))
+    if "name" not in fields or not corners:
+        raise OrchardeyeError(f"{place}: has no {'<bndbox>' if 'name' in fields else '<name>'}")
+    x0, y0, x1, y1 = (number(corners.get(tag), place, f"<{tag}>") for tag in _CORNERS)
+    if x0 > x1 or y0 > y1:
+        problems.add("corners swapped", place, "a minimum is above its maximum")
+    attributes: dict[str, Any] = {
+        flag: 1 for flag in _FLAGS if fields.get(flag, "").lower() in ("1", "1.0", "true", "yes")
+    }
+    if fields.get("pose", "Unspecified").lower() != "unspecified":
+        attributes["pose"] = fields["pose"]
+    box = (min(x0, x1), min(y0, y1), max(x0, x1), max(y0, y1))
+    return Label(clean_name(fields["name"]), box, place, attributes=attributes)
