@@ -33,14 +33,16 @@ class Problems(list[Problem]):
         except OrchardeyeError as error:
             self.append(Problem(ERROR, str(error)))
 
+    def raise_errors(self, advice: str = "") -> None:
+        if errors := [message for kind, message in self if kind == ERROR]:
+            raise OrchardeyeError(listed(errors, 5, "\n") + (advice if len(errors) > 5 else ""))
+
     def announce(self) -> None:
         """Raise the errors if there are any; else log each kind of problem with its count."""
+        self.raise_errors("; `orchardeye check` lists them all")
         messages = defaultdict(list)
         for kind, message in self:
             messages[kind].append(message)
-        if errors := messages.get(ERROR):
-            hint = "\n`orchardeye check` lists them all" if len(errors) > 5 else ""
-            raise OrchardeyeError(listed(errors, 5, "\n") + hint)
         for kind, found in messages.items():
             log.warning("%s (%d):\n  %s", kind, len(found), listed(found, 3, "\n  "))
 

@@ -16,8 +16,8 @@ class TracedDetections(Detections):
     """`(N,)` objects: an `Outline`, or `None` for a plain box."""
 
     def __getitem__(self, rows: NDArray | slice) -> Self:
-        outlines = None if self.outlines is None else self.outlines[rows]
-        return replace(super().__getitem__(rows), outlines=outlines)
+        chosen = super().__getitem__(rows)
+        return chosen if self.outlines is None else replace(chosen, outlines=self.outlines[rows])
 
 
 def has_masks(detections: Detections) -> bool:

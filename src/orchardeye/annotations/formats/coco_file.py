@@ -87,13 +87,13 @@ def read_images(content: Row, file: Path, categories: Mapping[int, str]) -> dict
 class Objects:
     """A file's annotations as columns. A row that cannot be read is noted and left out."""
 
-    def __init__(self, rows: list[Row], file: Path, problems: Problems):
-        self.rows, self.file, self.problems = rows, file, problems
+    def __init__(self, rows: list[Row], file: Path, problems: Problems, key: str = "annotations"):
+        self.rows, self.file, self.problems, self._key = rows, file, problems, key
         self.sound = np.ones(len(rows), bool)
 
     def place(self, index: int) -> str:
         identity = f" (id {self.rows[index]['id']})" if "id" in self.rows[index] else ""
-        return f"{self.file}, annotations[{index}]{identity}"
+        return f"{self.file}, {self._key}[{index}]{identity}"
 
     def refuse(self, index: int, cause: str) -> None:
         if self.sound[index]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from orchardeye.annotations.formats.output import UNSPLIT
 from orchardeye.annotations.formats.sheets import CLASS_LISTS, clean_name, read_class_list
 from orchardeye.annotations.layout import Tree, beside_images, folded, split_named
 from orchardeye.annotations.problems import ERROR, MISSING_IMAGE, Problems
@@ -11,8 +12,6 @@ from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.reading import read_text, read_yaml
 
 MAX_CLASSES = 10_000
-UNSPLIT = "unsplit"
-"""The key, and if need be the folder, of images that are in no split."""
 _NOT_LABELS = ("classes", "predefined_classes", "readme", "license", "notes", "requirements")
 
 

@@ -1,0 +1,77 @@
+"""Writing COCO files."""
+
+import json
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from orchardeye.annotations.dataset import Dataset, Sample
+from orchardeye.annotations.formats.output import DECIMALS, Losses, Placed
+from orchardeye.annotations.outlines import Outline
+from orchardeye.core.boxes import to_xywh
+from orchardeye.core.progress import Progress, silent, tracked
+
+
+def write(
+    dataset: Dataset, placed: list[Placed], root: Path, losses: Losses, progress: Progress
+) -> None:
+    (root / "annotations").mkdir()
+    for folder in dict.fromkeys(item.folder for item in placed):
+        named = [(item.name, item.sample) for item in placed if item.folder == folder]
+        file = root / "annotations" / (f"instances_{folder}.json" if folder else "instances.json")
+        file.write_text(document(dataset.categories, named, progress), "utf-8")
+
+
+def document(
+    categories: Mapping[int, str], named: Sequence[tuple[str, Sample]], progress: Progress = silent
+) -> str:
+    """A whole COCO file, from each image's `file_name` and sample."""
+    ids = [sample.source.image_id if sample.source else None for _, sample in named]
+    if None in ids or len(set(ids)) < len(ids):
+        ids = list(range(1, len(ids) + 1))
+    category_ids = np.array(list(categories), int)
+    images: list[dict[str, Any]] = []
+    annotations: list[dict[str, Any]] = []
+    for identity, (name, sample) in zip(ids, tracked(named, "Writing", progress), strict=True):
+        others = (sample.source and sample.source.attributes) or {}
+        width, height = map(int, sample.size)
+        images.append({"id": identity, "file_name": name, "width": width, "height": height})
+        images[-1].update(others)
+        columns = zip(
+            category_ids[sample.classes].tolist(),
+            to_xywh(sample.boxes.astype(float).round(DECIMALS)).round(DECIMALS).tolist(),
+            sample.areas.astype(float).round(DECIMALS).tolist(),
+            sample.crowd.tolist(),
+            strict=True,
+        )
+        for row, (category, box, area, crowd) in enumerate(columns):
+            annotation = {
+                "id": len(annotations) + 1,  # pycocotools takes the id 0 for "unmatched".
+                "image_id": identity,
+                "category_id": category,
+                "bbox": box,
+                "area": area,
+                "iscrowd": int(crowd),
+            }
+            if sample.scores is not None:
+                annotation["score"] = round(float(sample.scores[row]), 7)
+            if outline := sample.outlines[row]:
+                annotation["segmentation"] = _segmentation(outline)
+            annotations.append(
+                {**sample.attributes[row], **annotation} if sample.attributes[row] else annotation
+            )
+    content = {
+        "info": {},  # Some releases of pycocotools need it to load results.
+        "images": images,
+        "categories": [{"id": identity, "name": name} for identity, name in categories.items()],
+        "annotations": annotations,
+    }
+    return json.dumps(content, separators=(",", ":"))
+
+
+def _segmentation(outline: Outline) -> Any:
+    if isinstance(outline, dict):
+        return {"size": outline["size"], "counts": outline["counts"].decode()}
+    return [polygon.astype(float).round(DECIMALS).ravel().tolist() for polygon in outline]

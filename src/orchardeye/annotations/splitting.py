@@ -1,0 +1,123 @@
+"""Seeded splits that share out each class and keep related images together."""
+
+import logging
+import re
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orchardeye.annotations.dataset import SPLITS, Dataset, Sample
+from orchardeye.annotations.duplicates import identical_files
+from orchardeye.core.errors import OrchardeyeError
+
+log = logging.getLogger(__name__)
+
+type Grouping = Callable[[Sample], Hashable]
+
+
+def grouping(rule: str) -> Grouping:
+    """Group by `folder`, or by what a regular expression, or its first group, finds in the stem."""
+    if rule == "folder":
+        return lambda sample: sample.path.parent
+    try:
+        pattern = re.compile(rule)
+    except re.error as error:
+        raise OrchardeyeError(f"{rule!r} is not a regular expression: {error}") from error
+
+    def group_of(sample: Sample) -> str:
+        if not (match := pattern.search(sample.path.stem)):
+            raise OrchardeyeError(f"{sample.path}: its stem does not match the group rule {rule}")
+        return match[1] if pattern.groups else match[0]
+
+    return group_of
+
+
+def split_dataset(
+    dataset: Dataset,
+    val: float = 0.2,
+    test: float = 0.0,
+    seed: int = 0,
+    group: Grouping | None = None,
+) -> Dataset:
+    """Share all images out anew. Each group, and each set of identical files, stays in one split."""
+    if not (val >= 0 and test >= 0 and 0 < val + test < 1):
+        raise OrchardeyeError("the val and test shares must add up to more than 0 and less than 1")
+    shares = {s: n for s, n in zip(SPLITS, (1 - val - test, val, test), strict=True) if n}
+    samples = dataset.samples
+    groups = _groups(samples, group, largest=max(2, min(shares.values()) * len(samples)))
+    count = int(groups.max(initial=-1)) + 1
+    if count < len(shares):
+        raise OrchardeyeError(f"{count} images or groups are too few for {len(shares)} splits")
+    objects = np.zeros((count, len(dataset.names)), np.float32)
+    owners = groups.repeat([len(sample.classes) for sample in samples])
+    np.add.at(objects, (owners, np.concatenate([sample.classes for sample in samples])), 1)
+    chosen = _share_out(objects, np.bincount(groups), np.array(list(shares.values())), seed)
+    splits = np.array(list(shares))[chosen[groups]].tolist()
+    pairs = zip(samples, splits, strict=True)
+    return replace(dataset, samples=[replace(sample, split=split) for sample, split in pairs])
+
+
+def with_validation(dataset: Dataset, share: float = 0.15, seed: int = 0) -> Dataset:
+    """A set ready for training: every image has a split, and some are in `val`.
+
+    Existing `val` and `test` images stay as they are.
+    """
+    held = [sample for sample in dataset.samples if sample.split in ("val", "test")]
+    free = [replace(s, split="train") for s in dataset.samples if s.split not in ("val", "test")]
+    if "val" not in dataset.splits:
+        free = list(split_dataset(replace(dataset, samples=free), share, seed=seed).samples)
+    return replace(dataset, samples=free + held)
+
+
+def _groups(samples: Sequence[Sample], group: Grouping | None, largest: float) -> NDArray:
+    """A number from 0 for each sample's group, with groups that share a picture merged."""
+    numbers: dict[Hashable, int] = {}
+    keys = map(group, samples) if group else range(len(samples))
+    groups = [numbers.setdefault(key, len(numbers)) for key in keys]
+    parent = list(range(len(numbers)))
+
+    def root(number: int) -> int:
+        while parent[number] != number:
+            parent[number] = parent[parent[number]]
+            number = parent[number]
+        return number
+
+    for copies in identical_files(samples):
+        if len(copies) > largest:
+            first = samples[copies[0]].path
+            log.warning("%s: its %d copies are too many to keep in one split.", first, len(copies))
+            continue
+        for index in copies[1:]:
+            parent[root(groups[index])] = root(groups[copies[0]])
+    return np.unique(np.array([root(number) for number in groups], int), return_inverse=True)[1]
+
+
+def _share_out(objects: NDArray, images: NDArray, shares: NDArray, seed: int) -> NDArray:
+    """Give each group to the split that has room and is furthest behind in the group's classes."""
+    # Background images are shared out as if they were a class.
+    content = np.column_stack([objects, images * ~objects.any(axis=1)])
+    totals = content.sum(axis=0)
+    content /= np.maximum(totals, 1)
+    # Large groups and rare classes go first, while there is still room to choose.
+    order = np.random.default_rng(seed).permutation(len(images))
+    holders = np.where(content > 0, (content > 0).sum(axis=0), len(images)).min(axis=1)
+    order = order[np.lexsort((holders[order], -np.log2(images[order]).astype(int)))]
+
+    room = np.diff(np.round(np.cumsum(shares) * images.sum()), prepend=0)
+    filled = np.zeros((len(shares), content.shape[1]))
+    empty = np.ones(len(shares), bool)
+    chosen = np.zeros(len(images), int)
+    for done, index in enumerate(order.tolist()):
+        own = content[index]
+        fullness = (filled + own / 2) @ own / shares
+        if len(order) - done <= empty.sum():
+            allowed = empty
+        else:
+            allowed = room >= min(images[index], room.max())
+        split = chosen[index] = np.where(allowed, fullness, np.inf).argmin()
+        filled[split] += own
+        room[split] -= images[index]
+        empty[split] = False
+    return chosen
