@@ -1,0 +1,1 @@
+"""A simulated orchard row with known truth, seen by a simulated RGB-D camera."""
