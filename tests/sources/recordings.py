@@ -11,6 +11,8 @@ from orchardeye.robot.camera import Camera
 from orchardeye.robot.lens import Lens
 
 SMALL = Camera(Lens(64, 48, 50, 50, 31.5, 23.5))
+MILLISECOND = Fraction(1, 1000)
+MUXING = {"allow_raw_vfw": "1", "write_crc32": "0"}
 
 
 def raw_calibration():
@@ -54,7 +56,7 @@ def write_folder(folder, stems=("a", "b"), color_size=(64, 48), depth_size=(64, 
 
 def write_mkv(path, slots, delay_ms=0, color="mjpeg", attach=True):
     """A capture every 40 ms. Each slot lists its images: c, d, or t for a torn JPEG."""
-    with av.open(str(path), "w", format="matroska", options={"allow_raw_vfw": "1"}) as container:
+    with av.open(str(path), "w", format="matroska", options=MUXING) as container:
         container.metadata["K4A_DEPTH_DELAY_NS"] = str(delay_ms * 10**6)
         tracks = {}
         for title, codec, pixels, size in (
@@ -64,8 +66,6 @@ def write_mkv(path, slots, delay_ms=0, color="mjpeg", attach=True):
             stream = tracks[title] = container.add_stream(codec, rate=25)
             context = stream.codec_context
             context.width, context.height, context.pix_fmt = *size, pixels
-            if title == "DEPTH":
-                context.codec_tag = "b16g"
             stream.metadata["title"] = title
         if attach:
             container.add_attachment("calibration.json", "text/plain", raw_calibration().encode())
@@ -83,7 +83,7 @@ def write_mkv(path, slots, delay_ms=0, color="mjpeg", attach=True):
             if "d" in slot:
                 depth = flat((320, 288), 1000 + index).astype(">u2")
                 add("DEPTH", depth.tobytes(), 40 * index + delay_ms)
+    # FFmpeg leaves the bitmap header's FourCC empty, where the Kinect's recorder names its format.
+    header = b"\x01\x00\x10\x00"
+    path.write_bytes(path.read_bytes().replace(header + bytes(4), header + b"b16g", 1))
     return path
-
-
-MILLISECOND = Fraction(1, 1000)
