@@ -1,5 +1,73 @@
-"""Commands: train and export."""
+"""Commands: train, export and synthesize."""
+
+from pathlib import Path
+from typing import Annotated
 
 import typer
+from typer import Argument, Option
+
+from orchardeye.cli.console import progress_bars
 
 app = typer.Typer()
+
+type Datasets = Annotated[list[Path], Argument(help="Folders, data.yaml or COCO files.")]
+type Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+
+
+@app.command()
+def train(
+    datasets: Datasets,
+    out: Annotated[Path, Option(help="A new folder for the model.")],
+    model: Annotated[str, Option(help="A recipe's name or YAML file.")] = "yolo",
+    minutes: Annotated[
+        float | None, Option(min=0.1, help="Wall time of the whole command.")
+    ] = None,
+    epochs: Annotated[int | None, Option(min=1, help="Passes over the images.")] = None,
+    resume: Annotated[bool, Option("--resume", help="Go on with the run in --out.")] = False,
+    start: Annotated[
+        str | None, Option(help="A model to start from, in place of the recipe's.")
+    ] = None,
+    label: Annotated[str | None, Option(help="Merge all classes into one of this name.")] = None,
+    seed: Seed = 0,
+    processes: Annotated[int | None, Option(min=1, help="By default, one for each GPU.")] = None,
+) -> None:
+    """Train a detector, and leave a model folder that detect, eval and pick accept."""
+    from orchardeye.detect import training
+
+    with progress_bars() as progress:
+        training.train(
+            datasets,
+            out,
+            model,
+            minutes=minutes,
+            epochs=epochs,
+            resume=resume,
+            start=start,
+            label=label,
+            seed=seed,
+            processes=processes,
+            progress=progress,
+        )
+    print(out)
+
+
+@app.command()
+def synthesize(
+    datasets: Datasets,
+    out: Annotated[Path, Option(help="A new folder for the COCO set.")],
+    cutouts: Annotated[
+        list[Path] | None, Option(help="Photos of one fruit on a plain backdrop; repeat for more.")
+    ] = None,
+    count: Annotated[int, Option(min=1, max=1_000_000, help="Pictures to make.")] = 1000,
+    recolor: Annotated[bool, Option("--recolor", help="Give fruit other colours.")] = False,
+    label: Annotated[str, Option(help="The name of the one class.")] = "fruit",
+    seed: Seed = 0,
+) -> None:
+    """Make training pictures by pasting fruit among the leaves of labelled photos."""
+    from orchardeye.annotations.loading import load_dataset
+    from orchardeye.detect.synthetic import generation
+
+    with progress_bars() as progress:
+        photos = [load_dataset(dataset, progress) for dataset in datasets]
+        generation.synthesize(photos, out, cutouts or (), count, recolor, label, seed, progress)
+    print(out)

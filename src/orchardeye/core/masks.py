@@ -74,3 +74,10 @@ def to_polygons(mask: NDArray, box: NDArray) -> list[NDArray]:
     window = windows(box)
     step = (window[2:] - window[:2]) / fine
     return [window[:2] + (points + 0.5) * step for points in simplified if len(points) >= 3]
+
+
+def moved(mask: NDArray, box: NDArray, new_box: NDArray, side: int = GRID) -> NDArray:
+    """The same outline, held by another box."""
+    old, new = windows(box), windows(new_box)
+    in_grid = (new - np.tile(old[:2], 2)) / np.tile(old[2:] - old[:2], 2) * len(mask)
+    return sample(mask, in_grid, side)

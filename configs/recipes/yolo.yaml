@@ -1,0 +1,5 @@
+# Our fast YOLO, boxes only. It starts from the shipped model.
+family: yolo
+backbone: mobilenetv4_conv_small.e2400_r224_in1k
+start: fruit
+learning_rate: 0.001

@@ -1,0 +1,41 @@
+"""Outlines from a small network that sees each box's window on its own.
+
+Every fruit reaches it at the same size, so one network serves all scales and anyone's boxes.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from orchardeye.core import masks
+from orchardeye.core.images import Picture
+from orchardeye.detect.description import Scaling
+
+SIDE = 32
+BATCH = 16
+"""Windows in one run. A fixed shape spares the runtime from planning anew for each count."""
+
+
+@dataclass
+class Outliner:
+    run: Callable[[NDArray], NDArray]
+    """From `(BATCH, SIDE, SIDE, 3)` uint8 windows to `(BATCH, SIDE, SIDE)` probabilities."""
+    scaling: Scaling
+    """The detector's, whose pixels are decoded already."""
+
+    def __call__(self, picture: Picture, boxes: NDArray) -> NDArray:
+        """A mask of the visible part of the fruit in each box."""
+        if not len(boxes):
+            return np.zeros((0, SIDE, SIDE), np.uint8)
+        size = self.scaling.apply(picture.size)
+        pixels = picture.resized(size)
+        windows = masks.windows(boxes) * np.tile(np.divide(size, picture.size), 2)
+        patches = np.zeros((len(boxes) + -len(boxes) % BATCH, SIDE, SIDE, 3), np.uint8)
+        for row, window in enumerate(windows):
+            patches[row] = masks.sample(pixels, window, SIDE)
+        inside = np.concatenate(
+            [self.run(batch) for batch in patches.reshape(-1, BATCH, SIDE, SIDE, 3)]
+        )
+        return (inside[: len(boxes)] * 255 + 0.5).astype(np.uint8)

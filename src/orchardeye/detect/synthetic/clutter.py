@@ -1,0 +1,53 @@
+"""Coloured things that are not fruit, so that a detector learns to keep quiet indoors."""
+
+import string
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from orchardeye.detect.synthetic.texture import as_pixels, blotches, random_color, unit_grid
+
+
+def drawn_thing(size: float, rng: np.random.Generator) -> NDArray:
+    """An RGBA board, tube, ring, rag or printed label, of any colour."""
+    height, width = shape = tuple(
+        max(6, round(size * np.exp(rng.normal(0, 0.4)))) for _ in range(2)
+    )
+    x, y = unit_grid(shape)
+    shading = 1 + rng.uniform(0, 0.2) * blotches(shape, rng.choice([2, 8, size]), rng)
+    inside = np.ones(shape, bool)
+    match rng.integers(6):
+        case 0:
+            shading *= np.sqrt(1.15 - y * y) + np.exp(-(((y + 0.4) * 7) ** 2)) * rng.uniform(0, 1)
+        case 1:
+            inside = abs(np.hypot(x, y) - 0.75) < rng.uniform(0.05, 0.25)
+        case 2:
+            inside = np.hypot(x, y) + 0.3 * blotches(shape, size / 4, rng) < 0.6
+        case 3:
+            inside = np.hypot(x, y) < 1
+            shading *= 1 + 0.6 * np.sign(
+                np.sin(rng.choice([np.hypot(x, y), x + y]) * rng.uniform(6, 20))
+            )
+        case 4:
+            inside = x**6 + y**6 < 1
+    rgb = as_pixels(random_color(rng, (-30, 330), (0, 1), (0.1, 1)) * shading[..., None])
+    if rng.random() < 0.3:
+        text = "".join(rng.choice(list(string.ascii_letters + "0OQo@"), 8))
+        ink = rng.integers(0, 256, 3).tolist()
+        cv2.putText(
+            rgb,
+            text,
+            (width // 10, height * 2 // 3),
+            ink,
+            cv2.FontFace("sans"),
+            max(6, height // 2),
+        )
+    return np.dstack([rgb, inside.view(np.uint8) * 255])
+
+
+def drawn_wall(side: int, rng: np.random.Generator) -> NDArray:
+    shading = (
+        1 + 0.15 * blotches((side, side), side / 2, rng) + 0.03 * blotches((side, side), 2, rng)
+    )
+    return as_pixels(random_color(rng, (0, 360), (0, 0.5), (0.2, 1)) * shading[..., None])

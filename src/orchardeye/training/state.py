@@ -1,0 +1,65 @@
+"""All that a run must remember to go on after a kill."""
+
+import copy
+import pickle
+from pathlib import Path
+
+import torch
+from torch import nn
+
+from orchardeye.core.errors import OrchardeyeError
+from orchardeye.core.writing import staged
+from orchardeye.training.schedule import CHECKPOINT, Schedule
+
+MAX_AVERAGE_DECAY = 0.998
+
+
+class State:
+    def __init__(self, network: nn.Module, schedule: Schedule) -> None:
+        self.network = network
+        self.average = copy.deepcopy(network).eval()
+        """A moving average of the weights; this is what is validated and saved."""
+        trained = [weights for weights in network.parameters() if weights.requires_grad]
+        groups = [
+            {"params": [weights for weights in trained if weights.ndim > 1]},
+            {"params": [weights for weights in trained if weights.ndim <= 1], "weight_decay": 0},
+        ]
+        self.optimizer = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
+        self.step = 0
+        self.done = 0.0
+        self.history: list[dict[str, float]] = []
+
+    @torch.no_grad
+    def descend(self, loss: torch.Tensor, rate: float) -> None:
+        self.optimizer.zero_grad()
+        loss.backward()
+        self.step += 1
+        if not nn.utils.clip_grad_norm_(self.network.parameters(), 10.0).isfinite():
+            return
+        for group in self.optimizer.param_groups:
+            group["lr"] = rate
+        self.optimizer.step()
+        decay = min(MAX_AVERAGE_DECAY, self.step / (self.step + 12))
+        pairs = zip(
+            self.average.state_dict().values(), self.network.state_dict().values(), strict=True
+        )
+        for average, current in pairs:
+            if average.is_floating_point():
+                average.lerp_(current, 1 - decay)
+
+    def save(self, folder: Path) -> None:
+        content = {
+            name: getattr(self, name).state_dict() for name in ("network", "average", "optimizer")
+        }
+        with staged(folder / CHECKPOINT) as draft, draft.open("wb") as file:
+            torch.save(content | {"position": (self.step, self.done, self.history)}, file)
+
+    def restore(self, folder: Path) -> None:
+        path = folder / CHECKPOINT
+        try:
+            content = torch.load(path, map_location="cpu", weights_only=True)
+            for name in ("network", "average", "optimizer"):
+                getattr(self, name).load_state_dict(content[name])
+            self.step, self.done, self.history = content["position"]
+        except (OSError, EOFError, RuntimeError, KeyError, pickle.UnpicklingError) as error:
+            raise OrchardeyeError(f"{path}: damaged, or not a checkpoint of this model") from error
