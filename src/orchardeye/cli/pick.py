@@ -1,5 +1,118 @@
 """Commands: pick and demo."""
 
+import sys
+import time
+from collections import Counter
+from contextlib import ExitStack, closing
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
+from orchardeye.cli.console import progress_bars, stderr
+from orchardeye.core.progress import silent
+from orchardeye.core.writing import require_vacant
+
 app = typer.Typer()
+
+WeightsOption = Annotated[
+    str | None, typer.Option(metavar="MODEL", help="The detector. By default, the shipped one.")
+]
+CropOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The fruit, such as apple: sets its size range.")
+]
+CropsOption = Annotated[
+    Path | None, typer.Option(metavar="YAML", help="Your own crops, as in configs/crops.yaml.")
+]
+DetectionsOption = Annotated[
+    Path | None,
+    typer.Option(metavar="COCO.json", help="Boxes or masks to use in place of a detector."),
+]
+RobotOption = Annotated[
+    Path | None, typer.Option(metavar="YAML", help="The robot's mounting, reach and gripper.")
+]
+
+
+@app.command()
+def pick(
+    source: Annotated[
+        str, typer.Argument(help="kinect, realsense, sim, a Kinect .mkv or an RGB-D folder.")
+    ],
+    weights: WeightsOption = None,
+    crop: CropOption = None,
+    crops: CropsOption = None,
+    detections: DetectionsOption = None,
+    robot: RobotOption = None,
+    arm_poses: Annotated[
+        Path | None,
+        typer.Option(metavar="CSV", help="For a wrist camera: the flange's poses over time_s."),
+    ] = None,
+    frames: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="A new folder for a picture of each frame.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
+    ] = None,
+) -> None:
+    """Print each frame's fruit, with 3D picking points, as a line of JSON."""
+    from orchardeye.core.images import write_image
+    from orchardeye.robot.arm_poses import ArmLog
+    from orchardeye.robot.crops import load_crop
+    from orchardeye.robot.overlay import draw_scene
+    from orchardeye.robot.picker import Picker
+    from orchardeye.robot.scene_log import scene_log
+    from orchardeye.robot.sources import open_source
+
+    if draw:
+        require_vacant(draw)
+    arm_pose = ArmLog(arm_poses) if arm_poses else None
+    picker = Picker(load_crop(crop, crops), weights, robot, arm_pose, detections)
+    totals, started = Counter[str](), time.monotonic()
+    with ExitStack() as stack:
+        captures = stack.enter_context(open_source(source))
+        lines = stack.enter_context(scene_log(out, captures.live)) if out else sys.stdout
+        # A bar would garble results that go to the same terminal.
+        count = None if lines.isatty() else frames or captures.count
+        progress = stack.enter_context(progress_bars()) if count else silent
+        pairs = stack.enter_context(closing(picker.stream_pairs(islice(captures, frames))))
+        for frame, scene in pairs:
+            print(scene.to_json(), file=lines, flush=True)
+            if draw:
+                write_image(draw / f"{scene.frame}.jpg", draw_scene(frame, scene))
+            totals.update(
+                frames=1,
+                found=len(scene.fruits),
+                located=sum(fruit.located for fruit in scene.fruits),
+                pickable=len(scene.pickable),
+            )
+            progress("Frames", totals["frames"], count or 0)
+    stderr.print(
+        f"{totals['frames']} frames in {time.monotonic() - started:.1f} s: {totals['found']} fruit "
+        f"found, {totals['located']} located, {totals['pickable']} pickable"
+    )
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the picture goes.")] = Path(
+        "orchardeye-demo"
+    ),
+) -> None:
+    """Locate the fruit in a simulated canopy and measure the error. Needs no camera."""
+    import numpy as np
+
+    from orchardeye.robot.demo import MIN_VISIBLE, run_demo
+
+    with progress_bars() as progress:
+        result = run_demo(out, progress)
+    print(
+        f"Of {result.fruit} simulated apples at least {MIN_VISIBLE:.0%} visible: {result.found} "
+        f"found, {len(result.center_errors_m)} located, {result.pickable} pickable"
+    )
+    for name, errors in ("Centre", result.center_errors_m), ("Diameter", result.diameter_errors_m):
+        if len(errors):
+            median, worst = np.percentile(errors * 1000, [50, 95])
+            print(f"{name} error: median {median:.1f} mm, 95th percentile {worst:.1f} mm")
+    print(f"Picture: {result.picture}")

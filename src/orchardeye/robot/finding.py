@@ -1,0 +1,77 @@
+"""Where a `Picker` gets each frame's detections: from a model, or from a file."""
+
+import logging
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from threading import Lock
+
+from orchardeye.core.detections import Detections
+from orchardeye.core.errors import OrchardeyeError
+from orchardeye.detect.detector import Detector
+from orchardeye.robot.frame import Frame
+
+type Weights = str | os.PathLike[str] | Detector | None
+type Given = str | os.PathLike[str] | Mapping[str, Detections]
+
+_MAX_NOTICES = 3
+
+log = logging.getLogger(__name__)
+
+
+class Model:
+    """A detector, loaded for each number of cores when that is first wanted."""
+
+    def __init__(self, weights: Weights):
+        self._weights, self._loading = weights, Lock()
+        self._detectors: dict[int, Detector] = {}
+        if weights is not None:
+            self._detector(threads=1)  # A wrong path should fail now, not at the first frame.
+
+    def find(self, frame: Frame, name: str, threads: int) -> Detections:
+        return self._detector(threads)(frame.picture)
+
+    def finish(self) -> None:
+        """Nothing is left to check."""
+
+    def _detector(self, threads: int) -> Detector:
+        if callable(self._weights):
+            return self._weights
+        from orchardeye.detect.loading import load_detector
+
+        with self._loading:
+            if threads not in self._detectors:
+                path = None if self._weights is None else os.fspath(self._weights)
+                self._detectors[threads] = load_detector(path, threads=threads)
+            return self._detectors[threads]
+
+
+class GivenDetections:
+    """Another detector's results, by frame name. Some leave out the images that hold nothing."""
+
+    def __init__(self, given: Given):
+        self._origin: object = "the detections"
+        if not isinstance(given, Mapping):
+            from orchardeye.annotations.predictions import read_detections
+
+            self._origin, given = given, read_detections(Path(given))
+        self._by_name = given
+        self._missing: list[str] = []
+        self._used = False
+
+    def find(self, frame: Frame, name: str, threads: int) -> Detections:
+        if name in self._by_name:
+            self._used = True
+            return self._by_name[name]
+        if len(self._missing) < _MAX_NOTICES:
+            self._missing.append(name)
+            log.warning("%s: no image is named %s, so it is taken as empty", self._origin, name)
+        return Detections.empty(())
+
+    def finish(self) -> None:
+        """Refuse detections that fitted none of the frames so far."""
+        if self._missing and not self._used:
+            raise OrchardeyeError(
+                f"{self._origin}: its images are not named like the frames, such as "
+                f"{self._missing[0]}"
+            )
