@@ -28,7 +28,7 @@ def read_frames_csv(path: Path, stems: Collection[str]) -> list[Entry]:
     rows = read_table(path, TIME_COLUMNS)
     spellings: dict[str, list[str]] = {}
     for stem in stems:
-        spellings.setdefault(_loose(stem), []).append(stem)
+        spellings.setdefault(loose_name(stem), []).append(stem)
     posed = any(row.cells.get(column) for row in rows for column in POSE_COLUMNS)
     if posed and (missing := [name for name in POSE_COLUMNS if name not in rows[0].cells]):
         raise OrchardeyeError(f"{path}: a pose also needs the columns {', '.join(missing)}")
@@ -37,24 +37,24 @@ def read_frames_csv(path: Path, stems: Collection[str]) -> list[Entry]:
     for row in rows:
         stem = row.cells["frame"]
         if stem not in stems:
-            matches = spellings.get(_loose(stem), [stem])
+            matches = spellings.get(loose_name(stem), [stem])
             if len(matches) > 1:
                 raise OrchardeyeError(f"{row.place}: {stem} could be {' or '.join(matches)}")
             stem = matches[0]
         if stem in entries:
             raise OrchardeyeError(f"{row.place}: frame {stem} is listed twice")
         time_s = row.number("time_s") if timed else None
-        entries[stem] = Entry(stem, time_s, _pose(row) if posed else None)
+        entries[stem] = Entry(stem, time_s, read_pose(row) if posed else None)
     return sorted(entries.values(), key=lambda entry: entry.time_s or 0)
 
 
-def _pose(row: Row) -> NDArray:
+def read_pose(row: Row) -> NDArray:
     values = [row.number(column) for column in POSE_COLUMNS]
     with naming(row.place):
         return from_position_and_quaternion(values)
 
 
-def _loose(name: str) -> str:
+def loose_name(name: str) -> str:
     """What survives of a name when a spreadsheet takes it for a number, or a person types it."""
     path = Path(name.replace("\\", "/"))
     stem = path.stem if is_image(path) else name
