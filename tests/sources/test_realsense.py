@@ -40,6 +40,8 @@ class SoftwareCamera:
         self.extrinsics = filled(rs.extrinsics, rotation=turn, translation=[0.015, 0.001, 0])
         depth.register_extrinsics_to(color, self.extrinsics)
         self.depth, self.color = (s.as_video_stream_profile().intrinsics for s in (depth, color))
+        # The context forgets a software device unless the news of its arrival is kept.
+        self.context.set_devices_changed_callback(lambda news: setattr(self, "news", news))
         self.device.add_to(self.context)
 
     def add(self, stream, pixel_format, pixels, model, coeffs):

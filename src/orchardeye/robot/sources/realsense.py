@@ -29,6 +29,7 @@ class Options(LiveOptions):
 class RealSense:
     def __init__(self, sdk: ModuleType, pipeline: Any, profile: Any, fps: int):
         self._sdk, self._pipeline, self._period_ms = sdk, pipeline, 1000 / fps
+        self._depth_number: int | None = None
         device = profile.get_device()
         self.serial = device.get_info(sdk.camera_info.serial_number)
         color, depth = (
@@ -49,6 +50,9 @@ class RealSense:
         if not color or not depth:
             return None
         # When one stream stalls, the SDK goes on pairing its last image with the other's.
+        if depth.get_frame_number() == self._depth_number:
+            return None
+        self._depth_number = depth.get_frame_number()
         apart_ms = abs(color.get_timestamp() - depth.get_timestamp())
         domain = color.get_frame_timestamp_domain()
         if domain == depth.get_frame_timestamp_domain() and apart_ms > self._period_ms:

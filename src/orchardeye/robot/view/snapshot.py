@@ -1,6 +1,7 @@
 """A frame and its scene, reduced to what a phone needs."""
 
 from base64 import b64encode
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -11,6 +12,7 @@ from orchardeye.core import masks
 from orchardeye.core.images import Size
 from orchardeye.robot.depth import DepthView
 from orchardeye.robot.frame import Frame
+from orchardeye.robot.lens import Lens
 from orchardeye.robot.scene import Scene
 
 DEPTH_RANGE_M = (0.3, 3.0)
@@ -21,12 +23,10 @@ _MAP_POINTS = 2000
 
 def snapshot(frame: Frame, scene: Scene, depth_layer: bool) -> dict[str, Any]:
     """The scene's JSON, with a picture, outlines, and positions as seen from the camera."""
-    # Finer than the depth picture, so that no gaps open between the points.
     lens = frame.camera.depth or frame.camera.color
-    step = max(
-        1, round(lens.fx / frame.camera.color.fx * frame.picture.size[0] / _DEPTH_WIDTH / 1.5)
-    )
-    points = DepthView.of(frame).points(step if depth_layer else step * 6)
+    focal_px = frame.camera.color.fx * _DEPTH_WIDTH / frame.picture.size[0]
+    step = max(1, int(lens.fx / focal_px / 1.2))  # Finer than the depth picture: no gaps open.
+    points = _points(frame, step if depth_layer else step * 6)
     if depth_layer:
         picture = _depth_picture(frame, points)
     else:
@@ -56,6 +56,19 @@ def _overlay(frame: Frame, scene: Scene, row: int) -> dict[str, Any]:
         if fruit.pickable and np.isfinite(target_px).all():
             overlay["target_px"] = target_px.round(1).tolist()
     return overlay
+
+
+def _points(frame: Frame, step: int) -> NDArray:
+    """The readings in every `step`-th row and column, in the colour camera's frame."""
+    view, lens = DepthView.of(frame), frame.camera.depth or frame.camera.color
+    points = _rays(lens, step) * (view.depth[::step, ::step].reshape(-1, 1) * view.scale_m)
+    return points[points[:, 2] > 0] @ view.to_color[:3, :3].T + view.to_color[:3, 3]
+
+
+@lru_cache(maxsize=2)
+def _rays(lens: Lens, step: int) -> NDArray:
+    grid = np.meshgrid(*(np.arange(0, side, step) for side in lens.size))
+    return lens.rays(np.dstack(grid)).reshape(-1, 3)
 
 
 def _depth_picture(frame: Frame, points: NDArray) -> NDArray:
