@@ -31,6 +31,11 @@ def folded(name: str) -> str:
     return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
 
 
+def spelling(name: str) -> str:
+    """A class name without what people vary: `Ripe_Apple` and `ripe apple` are alike."""
+    return " ".join(folded(name).replace("_", " ").replace("-", " ").split())
+
+
 def base_name(foreign_path: str) -> str:
     """The last part of a path that may come from another system."""
     return foreign_path.strip().replace("\\", "/").rpartition("/")[2]

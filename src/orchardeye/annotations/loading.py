@@ -7,7 +7,7 @@ from typing import Any
 
 from orchardeye.annotations.dataset import Dataset
 from orchardeye.annotations.formats import coco, voc, yolo, yolo_layout
-from orchardeye.annotations.layout import Listings, Tree, beside_images, folded
+from orchardeye.annotations.layout import Listings, Tree, beside_images, spelling
 from orchardeye.annotations.problems import ERROR, MISSING_IMAGE, Problems, listed
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.progress import Progress, silent
@@ -150,7 +150,7 @@ def _attach_infrared(dataset: Dataset) -> None:
 def _note_similar_names(dataset: Dataset, path: Path, problems: Problems) -> None:
     spellings = defaultdict(list)
     for name in dataset.names:
-        spellings[folded(name).replace("_", " ").replace("-", " ")].append(repr(name))
+        spellings[spelling(name)].append(repr(name))
     for alike in spellings.values():
         if len(alike) > 1:
             problems.add("similar class names", path, f"{listed(alike)} count as different classes")

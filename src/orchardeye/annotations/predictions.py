@@ -59,7 +59,9 @@ class DetectionsByStem(Mapping[str, Detections]):
         found = self._found[stem]
         if found.outlines is None or not len(found) or not all(found.outlines):
             return found
-        return replace(found, masks=np.stack(list(map(to_grid, found.outlines, found.boxes))))
+        return replace(
+            found, masks=np.stack(list(map(to_grid, found.outlines, found.boxes, strict=True)))
+        )
 
     def __contains__(self, stem: object) -> bool:
         return stem in self._found

@@ -14,6 +14,9 @@ from orchardeye.core.errors import OrchardeyeError
 
 log = logging.getLogger(__name__)
 
+_SWAP_ROUNDS = 600
+_SWAPS_TRIED = 128
+
 type Grouping = Callable[[Sample], Hashable]
 
 
@@ -41,7 +44,7 @@ def split_dataset(
     seed: int = 0,
     group: Grouping | None = None,
 ) -> Dataset:
-    """Share all images out anew. Each group, and each set of identical files, stays in one split."""
+    """Share all images out anew. A group, or a set of identical files, stays in one split."""
     if not (val >= 0 and test >= 0 and 0 < val + test < 1):
         raise OrchardeyeError("the val and test shares must add up to more than 0 and less than 1")
     shares = {s: n for s, n in zip(SPLITS, (1 - val - test, val, test), strict=True) if n}
@@ -95,29 +98,38 @@ def _groups(samples: Sequence[Sample], group: Grouping | None, largest: float) -
 
 
 def _share_out(objects: NDArray, images: NDArray, shares: NDArray, seed: int) -> NDArray:
-    """Give each group to the split that has room and is furthest behind in the group's classes."""
-    # Background images are shared out as if they were a class.
-    content = np.column_stack([objects, images * ~objects.any(axis=1)])
-    totals = content.sum(axis=0)
-    content /= np.maximum(totals, 1)
-    # Large groups and rare classes go first, while there is still room to choose.
-    order = np.random.default_rng(seed).permutation(len(images))
-    holders = np.where(content > 0, (content > 0).sum(axis=0), len(images)).min(axis=1)
-    order = order[np.lexsort((holders[order], -np.log2(images[order]).astype(int)))]
-
-    room = np.diff(np.round(np.cumsum(shares) * images.sum()), prepend=0)
-    filled = np.zeros((len(shares), content.shape[1]))
-    empty = np.ones(len(shares), bool)
+    """A split for each group: first by the numbers of images, then evened out by class."""
+    random = np.random.default_rng(seed)
+    order = random.permutation(len(images))
+    order = order[np.argsort(-images[order], kind="stable")]
+    held = [0] * len(shares)
+    weights = shares.tolist()
     chosen = np.zeros(len(images), int)
-    for done, index in enumerate(order.tolist()):
-        own = content[index]
-        fullness = (filled + own / 2) @ own / shares
-        if len(order) - done <= empty.sum():
-            allowed = empty
-        else:
-            allowed = room >= min(images[index], room.max())
-        split = chosen[index] = np.where(allowed, fullness, np.inf).argmin()
-        filled[split] += own
-        room[split] -= images[index]
-        empty[split] = False
+    for done, (index, count) in enumerate(zip(order.tolist(), images[order].tolist(), strict=True)):
+        empty = [split for split, amount in enumerate(held) if not amount]
+        allowed = empty if len(order) - done <= len(empty) else range(len(held))
+        split = chosen[index] = min(allowed, key=lambda one: (held[one] + count / 2) / weights[one])
+        held[split] += count
+    # Background images are shared out as if they were a class.
+    content = np.column_stack([objects, images * ~objects.any(axis=1), images])
+    _swap_towards_balance(chosen, content / np.maximum(content.sum(axis=0), 1), shares, random)
     return chosen
+
+
+def _swap_towards_balance(
+    chosen: NDArray, content: NDArray, shares: NDArray, random: np.random.Generator
+) -> None:
+    """Swap groups while that brings each split nearer to its share of every column of `content`."""
+    excess = np.stack([content[chosen == n].sum(axis=0) - share for n, share in enumerate(shares)])
+    # Groups that hold much of some class, as any group of a rare one does, are tried more often.
+    reach = np.cumsum(content.max(axis=1))
+    for _ in range(_SWAP_ROUNDS):
+        first = np.searchsorted(reach, random.uniform(0, reach[-1], _SWAPS_TRIED))
+        second = random.integers(len(chosen), size=_SWAPS_TRIED)
+        giver, taker, moved = chosen[first], chosen[second], content[first] - content[second]
+        change = (moved * (moved - 2 * excess[giver])).sum(axis=1) / shares[giver]
+        change += (moved * (moved + 2 * excess[taker])).sum(axis=1) / shares[taker]
+        if change[best := change.argmin()] < -1e-9:
+            excess[giver[best]] -= moved[best]
+            excess[taker[best]] += moved[best]
+            chosen[first[best]], chosen[second[best]] = taker[best], giver[best]

@@ -85,10 +85,15 @@ class Evaluation:
         }
 
     @property
+    def right_pairs(self) -> NDArray:
+        """The rows of `Overlaps.pairs` that join the right detections to their objects."""
+        rows = self.matches.pairs
+        return rows[np.isin(self.overlaps.pairs.found[rows], self.right, kind="table")]
+
+    @property
     def mean_iou(self) -> float | None:
         """The mean overlap of the right detections with their objects."""
-        pairs, rows = self.overlaps.pairs, self.matches.pairs
-        overlaps = pairs.iou[rows[np.isin(pairs.found[rows], self.right, kind="table")]]
+        overlaps = self.overlaps.pairs.iou[self.right_pairs]
         return float(overlaps.mean()) if len(overlaps) else None
 
     @cached_property
@@ -170,6 +175,8 @@ def evaluate(
         raise OrchardeyeError("there are no images to score")
     if masks:
         require_outlines(dataset)
+        if plain := sum(outline is None for one in dataset.samples for outline in one.outlines):
+            log.warning("%d labels have no outline; their boxes stand in.", plain)
         if {has_masks(found) for found in predictions if len(found)} == {False}:
             raise OrchardeyeError("the predictions have no masks to score; leave out --masks")
     classes = _numbered_as_labels(dataset, predictions, agnostic)
@@ -186,11 +193,8 @@ def evaluate(
 
 
 def require_outlines(dataset: Dataset) -> None:
-    outlined = np.concatenate([sample.outlined for sample in dataset.samples])
-    if not outlined.any():
+    if not any(any(sample.outlines) for sample in dataset.samples):
         raise OrchardeyeError("the labels have no outlines to score masks by; leave out --masks")
-    if not outlined.all():
-        log.warning("%d labels have no outline; their boxes stand in.", (~outlined).sum())
 
 
 def _numbered_as_labels(
@@ -200,7 +204,9 @@ def _numbered_as_labels(
         return [found.classes.astype(int) for found in predictions]
     lists = dict.fromkeys(found.names for found in predictions if len(found))
     predicted = list(dict.fromkeys(name for names in lists for name in names))
-    index_of = match_names(predicted, dataset)
+    index_of, notice = match_names(predicted, dataset)
+    if notice:
+        log.warning(notice)
     tables = {names: np.array([index_of[name] for name in names], int) for names in lists}
     nothing = np.zeros(0, int)
     return [tables[found.names][found.classes] if len(found) else nothing for found in predictions]
