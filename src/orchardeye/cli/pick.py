@@ -1,5 +1,6 @@
 """Commands: pick and demo."""
 
+import os
 import sys
 import time
 from collections import Counter
@@ -52,6 +53,15 @@ def pick(
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder for a picture of each frame.")
     ] = None,
+    view: Annotated[bool, typer.Option("--view", help="Serve a live web page.")] = False,
+    view_address: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT",
+            help="Where to serve it. Beyond this computer, visitors need the token in its link, "
+            "which ORCHARDEYE_VIEW_TOKEN can set.",
+        ),
+    ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")
     ] = None,
@@ -71,6 +81,12 @@ def pick(
     picker = Picker(load_crop(crop, crops), weights, robot, arm_pose, detections)
     totals, started = Counter[str](), time.monotonic()
     with ExitStack() as stack:
+        viewer = None
+        if view or view_address:
+            from orchardeye.robot.view import LiveView
+
+            token = os.environ.get("ORCHARDEYE_VIEW_TOKEN")
+            viewer = stack.enter_context(LiveView(view_address, token))
         captures = stack.enter_context(open_source(source))
         lines = stack.enter_context(scene_log(out, captures.live)) if out else sys.stdout
         # A bar would garble results that go to the same terminal.
@@ -79,6 +95,8 @@ def pick(
         pairs = stack.enter_context(closing(picker.stream_pairs(islice(captures, frames))))
         for frame, scene in pairs:
             print(scene.to_json(), file=lines, flush=True)
+            if viewer:
+                viewer.show(frame, scene)
             if draw:
                 write_image(draw / f"{scene.frame}.jpg", draw_scene(frame, scene))
             totals.update(
