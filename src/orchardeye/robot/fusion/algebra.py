@@ -1,25 +1,29 @@
-"""Small least-squares problems, without LAPACK, which numba would take from scipy."""
+"""Arithmetic for small problems. Numba's own solvers would load scipy, which is slow to import."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.kernel import step
+from orchardeye.robot.fusion.kernel import single, step
+
+
+def median(values: NDArray) -> NDArray:
+    """Along the last axis; several times quicker than numpy's on arrays this small."""
+    ordered, count = np.sort(values), values.shape[-1]
+    return (ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2
 
 
 @step
-def add_rows(columns: NDArray, used: int, count: int, normal: NDArray) -> None:
-    """Add `count` weighted equations in the first `used` unknowns to the normal equations.
+def add_rows(columns: NDArray, normal: NDArray) -> None:
+    """Add weighted equations to the lower triangle of the normal equations.
 
-    Each row of `columns` holds one unknown's slopes, and its last row the residuals.
+    Each row of `columns` holds one unknown's slopes, and the last the residuals.
     """
-    last = len(normal) - 1
-    for a in range(used + 1):
-        first = a if a < used else last
+    for a in range(len(columns)):
         for b in range(a + 1):
-            second, total = b if b < used else last, np.float32(0)
-            for i in range(count):
-                total += columns[first, i] * columns[second, i]
-            normal[first, second] += total
+            total = single(0)
+            for i in range(columns.shape[1]):
+                total += columns[a, i] * columns[b, i]
+            normal[a, b] += total
 
 
 @step

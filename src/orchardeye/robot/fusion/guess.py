@@ -1,73 +1,103 @@
-"""Where a fit starts: the circle that most edges agree on, at the distance that most readings do."""
+"""Where a fit starts: the circle that most edges agree on, at the distance most readings give."""
 
 import math
 
-import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.kernel import step
+from orchardeye.robot.fusion.cloud import CAPACITY
+from orchardeye.robot.fusion.kernel import single, step
 from orchardeye.robot.fusion.outline import SPOKES
 from orchardeye.robot.fusion.shape import RADIUS, SQUAT, X, Y, Z, bulge_at, egg_of, spread_at, tukey
 
-_VOTERS = 24
+_CANDIDATES = 16
+_NEAR_EDGE = 0.22
 
 
 @step
-def guess_circle(edges: NDArray, sides: NDArray, fruit: NDArray) -> None:
-    """Try circles through three edges each. A leaf's edge can only lie inside the true outline."""
-    squat, best = fruit[SQUAT], 0.0
-    for gap in (3, 6, 10):
-        for a in range(0, SPOKES, 1 if gap == 6 else 2):
-            b, c = (a + gap) % SPOKES, (a + 2 * gap) % SPOKES
-            if min(edges[2, a], edges[2, b], edges[2, c]) == 0:
-                continue
-            bx, by = edges[0, b] - edges[0, a], (edges[1, b] - edges[1, a]) * squat
-            cx, cy = edges[0, c] - edges[0, a], (edges[1, c] - edges[1, a]) * squat
-            b2, c2, cross = bx * bx + by * by, cx * cx + cy * cy, 2 * (bx * cy - by * cx)
-            x, y = (cy * b2 - by * c2) / cross, (bx * c2 - cx * b2) / cross
-            radius = math.sqrt(x * x + y * y)
-            if not 0.7 * min(squat, 1.0) < radius < 1.8:
-                continue
-            x, y = x + edges[0, a], y / squat + edges[1, a]
-            score = _agreement(edges, x, y, radius, squat) - 6 * max(radius - 1.1, 0.0)
-            for side in range(4):
-                nx, ny = sides[side, 0], sides[side, 1]
-                short = sides[side, 2] - nx * x - ny * y - radius * (nx * nx + ny * ny / squat)
-                if short > 0.2:
-                    score -= 20 * (short - 0.2)
-            if score > best:
-                best, fruit[X], fruit[Y], fruit[RADIUS] = score, x, y, radius
+def guess_circle(edges: NDArray, sides: NDArray, slack: float, fruit: NDArray) -> None:
+    """Try circles through three edges each. The box's sides may lie `slack` outside them."""
+    squat, best, whole = fruit[SQUAT], 0.0, 0.0
+    for k in range(SPOKES):
+        whole += edges[2, k]
+    for trial in range(2 * SPOKES):
+        gap, a = (10, 6, 3, 5)[trial % 4], trial * 11 // 4 % SPOKES
+        b, c = (a + gap) % SPOKES, (a + 2 * gap) % SPOKES
+        if min(edges[2, a], edges[2, b], edges[2, c]) == 0:
+            continue
+        bx, by = edges[0, b] - edges[0, a], (edges[1, b] - edges[1, a]) * squat
+        cx, cy = edges[0, c] - edges[0, a], (edges[1, c] - edges[1, a]) * squat
+        b2, c2, cross = bx * bx + by * by, cx * cx + cy * cy, 2 * (bx * cy - by * cx)
+        x, y = (cy * b2 - by * c2) / cross, (bx * c2 - cx * b2) / cross
+        radius = math.sqrt(x * x + y * y)
+        if not 0.55 * min(squat, 1.0) < radius < 1.8:
+            continue
+        x, y = x + edges[0, a], y / squat + edges[1, a]
+        score = _agreement(edges, x, y, radius, squat) - 6 * max(radius - 1.1, 0.0)
+        for side in range(4):
+            nx, ny = sides[side, 0], sides[side, 1]
+            short = sides[side, 2] - nx * x - ny * y - radius * (nx * nx + ny * ny / squat) - slack
+            score -= 20 * short if short > 0 else 0.0
+        if score > best:
+            best, fruit[X], fruit[Y], fruit[RADIUS] = score, x, y, radius
+        if best > 0.7 * whole:
+            break
 
 
 @step
 def _agreement(edges: NDArray, x: float, y: float, radius: float, squat: float) -> float:
-    x, y, radius, squat = np.float32(x), np.float32(y), np.float32(radius), np.float32(squat)
-    score, limit = np.float32(0), np.float32(0.1)
+    """An edge inside the circle may be a leaf's, but one outside it speaks against it."""
+    x, y, radius, squat = single(x), single(y), single(radius), single(squat)
+    score, limit = single(0), single(0.1)
     for k in range(SPOKES):
         miss = math.sqrt((edges[0, k] - x) ** 2 + ((edges[1, k] - y) * squat) ** 2) - radius
-        score += edges[2, k] * (tukey(miss, limit) - np.float32(0.6) * np.float32(miss > limit))
+        score += edges[2, k] * (tukey(miss, limit) - single(0.5) * single(miss > limit))
     return score
 
 
 @step
-def guess_distance(
-    points: NDArray, count: int, limit: float, fruit: NDArray, votes: NDArray
-) -> bool:
-    """Each reading inside the outline votes for a centre. Returns whether any did."""
+def guess_distance(points: NDArray, limit: float, fruit: NDArray, votes: NDArray) -> bool:
+    """Each reading on the skin votes for a centre. Returns whether any did."""
     egg, voters = egg_of(fruit, True), 0
-    for i in range(count):
+    for i in range(CAPACITY):
         spread, _ = spread_at(egg, points[0, i], points[1, i])
         bulge, facing = bulge_at(egg, spread, points[1, i])
-        votes[0, voters], votes[1, voters] = points[2, i] + bulge, points[3, i] * facing
-        voters += (facing > 0.35) & (points[3, i] > 0.3)
-    best, limit = -1e9, np.float32(limit)
-    for candidate in range(0, voters, voters // _VOTERS + 1):
-        z, score = votes[0, candidate], np.float32(0)
-        for i in range(voters):
+        counted = (facing > single(0.35)) & (points[3, i] > single(0.3))
+        votes[0, i], votes[1, i] = points[2, i] + bulge, points[3, i] * facing * single(counted)
+    for i in range(CAPACITY):
+        votes[2, voters] = votes[0, i]
+        voters += votes[1, i] > 0
+    best, limit = -math.inf, single(limit)
+    for candidate in range(0, voters, voters // _CANDIDATES + 1):
+        z, score = votes[2, candidate], single(0)
+        for i in range(CAPACITY):
             # Things may hang before a fruit, but nothing shows through it.
             miss = votes[0, i] - z
-            through = np.float32(0.3) * np.float32(miss > limit)
-            score += votes[1, i] * (tukey(miss, limit) - through)
+            score += votes[1, i] * (tukey(miss, limit) - single(0.3) * single(miss > limit))
         if score > best:
             best, fruit[Z] = score, z
     return voters > 0
+
+
+@step
+def drop_covered(
+    edges: NDArray, sides: NDArray, points: NDArray, density: float, fruit: NDArray, front: NDArray
+) -> int:
+    """Drop the edges that belong to something before the fruit, and the box's sides that touch
+    them. Returns how many edges."""
+    egg, z, dropped = egg_of(fruit, True), single(fruit[Z]), 0
+    for i in range(CAPACITY):
+        spread, _ = spread_at(egg, points[0, i], points[1, i])
+        bulge, _ = bulge_at(egg, spread, points[1, i])
+        skin = z - max(bulge, single(0.6) * egg[RADIUS])
+        front[i] = points[2, i] < skin - single(0.5) * egg[RADIUS]
+    for k in range(SPOKES):
+        x, y, near = edges[0, k], edges[1, k], single(0)
+        for i in range(CAPACITY):
+            apart = (points[0, i] - x) ** 2 + (points[1, i] - y) ** 2
+            near += front[i] * single(apart < single(_NEAR_EDGE**2))
+        if edges[2, k] > 0 and near > 0.2 * density * math.pi * _NEAR_EDGE**2:
+            edges[2, k], dropped = 0, dropped + 1
+            for side in range(4):
+                if sides[side, 2] - sides[side, 0] * x - sides[side, 1] * y < 0.05:
+                    sides[side, 3] = 0
+    return dropped

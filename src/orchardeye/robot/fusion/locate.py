@@ -5,121 +5,90 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.core import boxes as box_math
+from orchardeye.core import boxes
 from orchardeye.core.detections import Detections
-from orchardeye.core.images import Picture
 from orchardeye.robot.crops import Crop
 from orchardeye.robot.depth import DepthView
 from orchardeye.robot.frame import Frame
-from orchardeye.robot.fusion.cloud import gather
-from orchardeye.robot.fusion.evidence import weigh_evidence
-from orchardeye.robot.fusion.fit import fit_fruit
+from orchardeye.robot.fusion import verdict
+from orchardeye.robot.fusion.appearance import Appearance
 from orchardeye.robot.fusion.learning import learn
-from orchardeye.robot.fusion.outline import find_edges
+from orchardeye.robot.fusion.measurement import measure
 from orchardeye.robot.fusion.priors import Population
-from orchardeye.robot.fusion.shape import *
-from orchardeye.robot.fusion.sightlines import Sightlines
-from orchardeye.robot.fusion.skin import find_skin
 
+_EXAMPLES = 24
+"""So many of the clearest fruit are measured first, to learn from."""
+_ALIGNMENT_ROUNDS = 3
+_WITHIN_REACH = 0.35
+"""A misalignment of up to this many radii is measured well in one round."""
 
 
 @dataclass(frozen=True, eq=False)
 class Located:
-    """Parallel arrays, one row for each detection, in the colour camera's frame."""
+    """Parallel arrays, one row for each detection, in the colour camera's frame.
+
+    Where there is a `reason`, the first four are NaN and `center_px` is the middle of the box.
+    """
 
     center_m: NDArray
     diameter_m: NDArray
+    """The width at the equator."""
     sigma_m: NDArray
+    """The expected distance of `center_m` from the truth."""
     visible: NDArray
     center_px: NDArray
     reason: list[str | None]
     alignment: NDArray
+    """The 4x4 motion that lined depth up with colour; `DepthView.of` takes it."""
 
     @property
     def found(self) -> NDArray:
         return ~np.isnan(self.diameter_m)
 
 
-@np.errstate(all="ignore")
+@np.errstate(all="ignore")  # NaN stands for a fruit that cannot be measured, until the verdict.
 def locate_fruit(frame: Frame, detections: Detections, crop: Crop) -> Located:
-    lens = frame.camera.color
+    """Keeps no state, so threads may call it at once."""
     if not len(detections):
         return Located(np.zeros((0, 3)), *np.zeros((3, 0)), np.zeros((0, 2)), [], np.eye(4))
-    boxes = np.nan_to_num(detections.boxes.astype(float))
-    pixels = _pixels(frame.picture)
-    shrink = np.tile(np.divide(pixels.shape[1::-1], lens.size), 2)
-    sight = Sightlines.of(boxes, lens)
-    usable = np.flatnonzero(sight.scale > 0)
-    skin = find_skin(pixels, boxes * shrink, detections.masks)
-    edges = find_edges(pixels, skin, sight, lens, detections.masks is not None)
-    pixel = 1 / (lens.fx * shrink[0])
+    seen = Appearance.of(frame, detections)
+    population, alignment = _study(frame, seen.subset(seen.ranked()[:_EXAMPLES]), crop)
+    measured = measure(seen, DepthView.of(frame, alignment), population, _least_width_m(crop))
 
-    start = population = Population.of(crop)
-    alignment = np.eye(4)
-    clarity = (
-        skin.sum(axis=(1, 2))
-        * (edges[:, 2].sum(axis=1) + 8)
-        * np.sqrt(np.minimum(sight.scale, 0.03))
-    )
-    clearest = usable[np.argsort(-clarity[usable])[:28]]
-    for _ in range(2):
-        clouds = gather(DepthView.of(frame, alignment), sight, skin, clearest, 0.004)
-        priors = start.priors(sight, pixel)
-        fits = fit_fruit(sight, edges, clouds, priors)
-        evidence = weigh_evidence(sight, skin, clouds, fits, priors.slant)
-        good = np.flatnonzero(
-            (evidence.covered > 0.35) & (evidence.bulge > 0.2) & (evidence.pierced < 0.2)
-        )
-        if not len(good):
-            break
-        population, correction = learn(start, sight, fits, good)
-        alignment = correction @ alignment
-        if np.hypot(*correction[:2, 2]) < 0.1 * sight.scale[good].mean():
-            break
-
-    clouds = gather(DepthView.of(frame, alignment), sight, skin, usable, 0.0)
-    priors = population.priors(sight, pixel)
-    fits = fit_fruit(sight, edges, clouds, priors)
-    evidence = weigh_evidence(sight, skin, clouds, fits, priors.slant)
-    fruit, scale = fits.fruit, sight.scale
-    angle = fruit[:, RADIUS] * scale
-    distance = np.exp(fruit[:, Z] * scale + angle**2 / 2)
-    center = sight.points(fruit[:, :2]) * distance[:, None]
-    diameter = 2 * angle * distance * (1 + fruit[:, TAPER] ** 2 / 2)
-    c = fits.covariance
-    sigma = (
-        np.sqrt(
-            c[:, X, X] + c[:, Y, Y] + c[:, Z, Z] + 2 * priors.bumps**2 + (0.3 * fruit[:, FLAT]) ** 2
-        )
-        * scale
-        * distance
-    )
-    reason = np.select(
-        [
-            ~(evidence.readings >= 6) | (evidence.covered < 0.1),
-            evidence.visible < 0.2,
-            (diameter < crop.diameter_m[0]) | (diameter > crop.diameter_m[1]),
-        ],
-        ["no depth on the fruit", "too little of the fruit shows", "size outside the crop's range"],
-        "",
-    )
-    no = reason != ""
-    center_px = np.where(no[:, None], box_math.centers(boxes), lens.project(center) + 0.5)
-    hide = np.where(no, np.nan, 1)
+    centers = seen.sight.directions(measured.fits.fruit[:, :2]) * measured.distance_m[:, None]
+    doubt = verdict.doubts(measured)
+    reasons = verdict.reasons(measured, centers, doubt, crop)
+    kept = np.array([np.nan if reason else 1 for reason in reasons])
+    centers *= kept[:, None]
+    pixels = frame.camera.color.project(centers) + 0.5
     return Located(
-        center * hide[:, None],
-        diameter * hide,
-        sigma * hide,
-        evidence.visible * hide,
-        center_px,
-        [r or None for r in reason.tolist()],
+        centers,
+        measured.diameter_m * kept,
+        verdict.expected_errors_m(measured, doubt) * kept,
+        measured.evidence.visible * kept,
+        np.where(np.isnan(pixels), boxes.centers(detections.boxes), pixels),
+        reasons,
         alignment,
     )
 
 
-def _pixels(picture: Picture) -> NDArray:
-    width, height = picture.size
-    by = 2 ** int(np.log2(max(width / 960, 1))) if picture.is_jpeg else 1
-    pixels = picture.resized((width // by, height // by)).view()
-    pixels.flags.writeable = False
-    return pixels
+def _study(frame: Frame, examples: Appearance, crop: Crop) -> tuple[Population, NDArray]:
+    """What this frame's fruit are like, and the motion that lines its depth up with its colour."""
+    start = population = Population.of(crop)
+    alignment = np.eye(4)
+    for _ in range(_ALIGNMENT_ROUNDS):
+        measured = measure(examples, DepthView.of(frame, alignment), start, _least_width_m(crop))
+        evidence = measured.evidence
+        sound = (evidence.covered > 0.35) & (evidence.bulge > 0.25) & (evidence.pierced < 0.2)
+        if not sound.any():
+            break
+        population, correction = learn(start, examples.sight, measured.fits, np.flatnonzero(sound))
+        alignment = correction @ alignment
+        if np.hypot(*correction[:2, 2]) < _WITHIN_REACH * examples.sight.scale[sound].mean():
+            break
+    return population, alignment
+
+
+def _least_width_m(crop: Crop) -> float:
+    """Small enough to see the leaves before a fruit, and a fruit that is too small for its crop."""
+    return min(0.8 * crop.diameter_m[0], 0.02)

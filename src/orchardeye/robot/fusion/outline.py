@@ -5,9 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.depth import ray_at, ray_table
-from orchardeye.robot.fusion.kernel import kernel, step
-from orchardeye.robot.fusion.sightlines import Sightlines, to_local
+from orchardeye.robot.depth import ray_table
+from orchardeye.robot.fusion.kernel import kernel, single, step
+from orchardeye.robot.fusion.sightlines import Sightlines, sines_at
 from orchardeye.robot.fusion.skin import BOX_CELLS, GRID, skin_at
 from orchardeye.robot.lens import Lens
 
@@ -17,42 +17,45 @@ _COS, _SIN = np.cos(_ANGLES), np.sin(_ANGLES)
 _TAPS = 8
 """Colours read across each edge."""
 _CLEAR_CONTRAST = 20.0
+_BARE_MASK_WEIGHT = 0.3
+"""What a mask's edge is worth where colour does not confirm it."""
 
 
 def find_edges(
-    pixels: NDArray, skin: NDArray, sight: Sightlines, lens: Lens, masked: bool
+    pixels: NDArray, boxes: NDArray, skin: NDArray, sight: Sightlines, lens: Lens, masked: bool
 ) -> NDArray:
-    """`(N, 3, SPOKES)`: local x, y and a weight, which is 0 where no edge was found."""
+    """`(N, 3, SPOKES)`: local x, y and a weight, which is 0 where no edge was found.
+
+    `boxes` are at the size of `pixels`.
+    """
     edges = np.zeros((len(skin), 3, SPOKES), np.float32)
-    shrink = np.array([pixels.shape[1] / lens.width, pixels.shape[0] / lens.height])
-    _trace(pixels, shrink, skin, sight, ray_table(lens), 0.3 if masked else 0.0, edges)
+    zoom = (lens.width / pixels.shape[1], lens.height / pixels.shape[0])
+    _trace(pixels, boxes, skin, sight, ray_table(lens), zoom, _BARE_MASK_WEIGHT * masked, edges)
     return edges
 
 
 @kernel
 def _trace(
     pixels: NDArray,
-    shrink: NDArray,
+    boxes: NDArray,
     skin: NDArray,
     sight: Sightlines,
     rays: NDArray,
+    zoom: tuple[float, float],
     least_weight: float,
     edges: NDArray,
 ) -> None:
-    """`least_weight` is what an edge of the skin is worth where colour does not confirm it."""
-    taps = np.empty((_TAPS, 3), np.float32)
+    taps, changes = np.empty((3, _TAPS + 1), np.float32), np.empty(_TAPS, np.float32)
     height, width, _ = pixels.shape
     for n in range(len(skin)):
-        grid, box, axes = skin[n], sight.boxes[n], sight.axes[n]
+        grid, box, axes, scale = skin[n], boxes[n], sight.axes[n], sight.scale[n]
         hub_x, hub_y = _centroid(grid)
-        cell_x = (box[2] - box[0]) * shrink[0] / BOX_CELLS
-        cell_y = (box[3] - box[1]) * shrink[1] / BOX_CELLS
-        middle_x, middle_y = (box[0] + box[2]) / 2 * shrink[0], (box[1] + box[3]) / 2 * shrink[1]
+        cell_x, cell_y = (box[2] - box[0]) / BOX_CELLS, (box[3] - box[1]) / BOX_CELLS
         pitch = max(0.9, 0.6 * max(cell_x, cell_y))
         for k in range(SPOKES):
             reach = _last_skin(grid, hub_x, hub_y, _COS[k], _SIN[k])
-            x = middle_x + (hub_x + reach * _COS[k] - GRID / 2) * cell_x
-            y = middle_y + (hub_y + reach * _SIN[k] - GRID / 2) * cell_y
+            x = (box[0] + box[2]) / 2 + (hub_x + reach * _COS[k] - GRID / 2) * cell_x
+            y = (box[1] + box[3]) / 2 + (hub_y + reach * _SIN[k] - GRID / 2) * cell_y
             dx, dy = _COS[k] * cell_y, _SIN[k] * cell_x
             stretch = pitch / math.sqrt(dx * dx + dy * dy)
             dx, dy = dx * stretch, dy * stretch
@@ -60,25 +63,21 @@ def _trace(
             if not (room_x < x < width - room_x and room_y < y < height - room_y):
                 continue
             _read_across(pixels, x, y, dx, dy, taps)
-            offset, contrast = _steepest(taps)
+            offset, contrast = _steepest(taps, changes)
             weight = min(1.0, contrast / _CLEAR_CONTRAST) ** 2
             if weight < least_weight:
                 offset, weight = 0.0, least_weight
-            column, row = (x + offset * dx) / shrink[0] - 0.5, (y + offset * dy) / shrink[1] - 0.5
-            ray_x, ray_y = ray_at(rays, column, row)
-            right, down, _ = to_local(axes, sight.scale[n], ray_x, ray_y, 1.0)
-            if not math.isnan(right):
-                edges[n, 0, k], edges[n, 1, k], edges[n, 2, k] = right, down, weight
+            x, y = sines_at(rays, axes, (x + offset * dx) * zoom[0], (y + offset * dy) * zoom[1])
+            if not math.isnan(x / scale):
+                edges[n, 0, k], edges[n, 1, k], edges[n, 2, k] = x / scale, y / scale, weight
 
 
 @step
 def _centroid(grid: NDArray) -> tuple[float, float]:
-    total, x, y = np.float32(1e-6), np.float32(0), np.float32(0)
-    for i in range(GRID):
-        for j in range(GRID):
-            total += grid[i, j]
-            x += grid[i, j] * np.float32(j)
-            y += grid[i, j] * np.float32(i)
+    total, x, y = 1, 0, 0
+    for i in range(1, GRID, 2):
+        for j in range(1, GRID, 2):
+            total, x, y = total + grid[i, j], x + grid[i, j] * j, y + grid[i, j] * i
     return x / total + 0.5, y / total + 0.5
 
 
@@ -103,32 +102,28 @@ def _read_across(pixels: NDArray, x: float, y: float, dx: float, dy: float, taps
     for t in range(_TAPS):
         at_x, at_y = x - 0.5 + (t - (_TAPS - 1) / 2) * dx, y - 0.5 + (t - (_TAPS - 1) / 2) * dy
         j, i = np.uint32(at_x), np.uint32(at_y)
-        right, down = np.float32(at_x - j), np.float32(at_y - i)
+        right, down = int((at_x - j) * 256), int((at_y - i) * 256)
+        j1, i1 = np.uint32(j + 1), np.uint32(i + 1)
         for c in range(3):
-            a, b = np.float32(pixels[i, j, c]), np.float32(pixels[i, j + 1, c])
-            d, e = np.float32(pixels[i + 1, j, c]), np.float32(pixels[i + 1, j + 1, c])
-            upper, lower = a + right * (b - a), d + right * (e - d)
-            taps[t, c] = upper + down * (lower - upper)
+            upper = pixels[i, j, c] * (256 - right) + pixels[i, j1, c] * right
+            lower = pixels[i1, j, c] * (256 - right) + pixels[i1, j1, c] * right
+            taps[c, t] = upper * (256 - down) + lower * down
 
 
 @step
-def _steepest(taps: NDArray) -> tuple[float, float]:
-    """Where the colour changes most, in taps from the middle, and by how much."""
-    best, peak = 2, 0.0
+def _steepest(taps: NDArray, changes: NDArray) -> tuple[float, float]:
+    """Where the colour changes most, in taps from the middle, and by how many levels."""
+    for t in range(_TAPS - 1):
+        red, green = taps[0, t + 1] - taps[0, t], taps[1, t + 1] - taps[1, t]
+        blue = taps[2, t + 1] - taps[2, t]
+        # Light and shade change brightness within a fruit, so a change of hue counts for more.
+        hue = (red - green) ** 2 + ((red + green) / single(2) - blue) ** 2
+        changes[t] = math.sqrt(hue + (red + green + blue) ** 2 / single(18)) / single(256**2)
+    best, peak = 1, 0.0
     for t in range(1, _TAPS - 2):
-        change = _change(taps, t) * (1 - 0.06 * (t + 1 - _TAPS / 2) ** 2)
-        if change > peak:
-            best, peak = t, change
-    before, at, after = _change(taps, best - 1), _change(taps, best), _change(taps, best + 1)
+        change = changes[t] * (1 - 0.06 * (t + 1 - _TAPS / 2) ** 2)
+        best, peak = t if change > peak else best, max(change, peak)
+    before, at, after = changes[best - 1], changes[best], changes[best + 1]
     if at <= max(before, after):
         return 0.0, 0.0
     return best + 1 - _TAPS / 2 + (after - before) / (2 * (2 * at - before - after)), at
-
-
-@step
-def _change(taps: NDArray, t: int) -> float:
-    """Light and shade change brightness within a fruit, so a change of hue counts for more."""
-    red, green = taps[t + 1, 0] - taps[t, 0], taps[t + 1, 1] - taps[t, 1]
-    blue = taps[t + 1, 2] - taps[t, 2]
-    bright = (red + green + blue) / 3
-    return math.sqrt((red - green) ** 2 + ((red + green) / 2 - blue) ** 2 + 0.5 * bright**2)

@@ -1,5 +1,6 @@
 """What to expect of a fruit: at first from its crop, then from the clearest fruit in the frame."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -19,79 +20,85 @@ from orchardeye.robot.fusion.shape import (
 )
 from orchardeye.robot.fusion.sightlines import Sightlines
 
+_EDGE_BLUR_PX = 0.15
+
+
+class Traits(NamedTuple):
+    """One number for each thing that the fruit of a frame have in common."""
+
+    shear: float
+    taper: float
+    flat: float
+    log_height: float
+    """Of height over width."""
+    log_diameter: float
+    box_slack: float
+    """How far a box's side lies outside the outline, in local units."""
+
+
+class Scatter(NamedTuple):
+    """Standard deviations about the model."""
+
+    shift: float
+    """Of depth against colour, in radians."""
+    noise: float
+    """Of the readings, as a share of the distance."""
+    bumps: float
+    """Of the outline, in local units."""
+
 
 class Priors(NamedTuple):
-    """Means and standard deviations, for each fruit in its local coordinates."""
+    """A `Population` as it applies to each fruit, in its local coordinates."""
 
     mean: NDArray
     spread: NDArray
     slant: NDArray
     """The slope of the outline's plane, for a tall or flat fruit seen from above or below."""
+    noise: NDArray
     bumps: NDArray
-    """How far the skin and its edges stray from the model."""
     box_slack: float
     box_spread: NDArray
     log_diameter: float
     log_diameter_spread: float
 
 
-class Traits(NamedTuple):
-    """One number for each thing that the fruit of a frame have in common."""
-
-    log_height: float
-    shear: float
-    taper: float
-    flat: float
-    log_diameter: float
-    box_slack: float
-    shift: float
-    """In radians."""
-    bumps: float
-
-
 class Population(NamedTuple):
     mean: Traits
     spread: Traits
+    scatter: Scatter
 
     @staticmethod
     def of(crop: Crop) -> Population:
-        low, high = np.log(crop.height).tolist()
-        height = (low + high) / 2
+        """Wide enough for any camera and detector."""
+        low, high = map(math.log, crop.height)
         oblong = max(abs(low), abs(high))
         return Population(
-            Traits(height, 0.0, 0.0, 0.0, float(np.log(crop.diameter_m).mean()), 0.0, 0.0, 0.0),
-            Traits(
-                (high - low) / 2 + 0.02,
-                0.4 * oblong + 0.02,
-                0.5 * oblong,
-                0.2,
-                2.0,
-                0.07,
-                0.01,
-                0.025,
-            ),
+            Traits(0.0, 0.0, 0.0, (low + high) / 2, math.log(math.prod(crop.diameter_m)) / 2, 0.0),
+            Traits(0.4 * oblong + 0.02, 0.5 * oblong + 0.01, 0.2, (high - low) / 2 + 0.02, 2, 0.15),
+            Scatter(shift=0.01, noise=0.005, bumps=0.025),
         )
 
     def priors(self, sight: Sightlines, pixel: float) -> Priors:
-        """`pixel` is the angle of one of the picture's pixels."""
-        mean, spread = np.zeros((2, len(sight.scale), UNKNOWNS))
-        sine = sight.axes[:, 2, 1]
-        excess = np.exp(2 * self.mean.log_height) - 1
-        squat = (1 + excess * (1 - sine**2)) ** -0.5
+        """`pixel` is the angle of one pixel. The fruit are taken to hang upright in the image."""
+        sine, excess = sight.axes[:, 2, 1], math.exp(2 * self.mean.log_height) - 1
+        level = 1 - sine**2
+        squat = (1 + excess * level) ** -0.5
+        mean, spread = np.zeros((len(sine), UNKNOWNS)), np.full((len(sine), UNKNOWNS), 0.5)
         mean[:, RADIUS], mean[:, SQUAT] = np.minimum(squat, 1) - self.mean.box_slack, squat
-        mean[:, SHEAR], mean[:, TAPER], mean[:, FLAT] = self.mean[1:4]
-        spread[:] = 0.5
         spread[:, Z], spread[:, SQUAT] = 1e6, self.spread.log_height * squat
-        spread[:, SHEAR], spread[:, TAPER], spread[:, FLAT] = self.spread[1:4]
-        spread[:, SHIFT_X] = spread[:, SHIFT_Y] = np.hypot(self.spread.shift / sight.scale, 0.01)
-        blur = 0.15 * pixel / sight.scale
+        for unknown, trait in ((SHEAR, 0), (TAPER, 1), (FLAT, 2)):
+            mean[:, unknown], spread[:, unknown] = self.mean[trait], self.spread[trait]
+        spread[:, SHIFT_X] = spread[:, SHIFT_Y] = np.hypot(self.scatter.shift / sight.scale, 0.01)
+        blur = _EDGE_BLUR_PX * pixel / sight.scale
+        bumps = np.hypot(self.scatter.bumps, blur)
         return Priors(
             mean,
             spread,
-            excess * sine * np.sqrt(1 - sine**2) * squat**2,
-            np.hypot(self.spread.bumps, blur),
-            self.mean.box_slack,
-            np.hypot(self.spread.box_slack, blur),
-            self.mean.log_diameter,
-            self.spread.log_diameter,
+            slant=excess * sine * np.sqrt(level) * squat**2,
+            noise=np.hypot(self.scatter.noise / sight.scale, bumps),
+            bumps=bumps,
+            box_slack=self.mean.box_slack,
+            box_spread=np.hypot(self.spread.box_slack, blur),
+            log_diameter=self.mean.log_diameter,
+            log_diameter_spread=float(self.spread.log_diameter),
         )

@@ -2,10 +2,9 @@
 
 import math
 
-import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.kernel import step
+from orchardeye.robot.fusion.kernel import single, step
 
 X, Y, RADIUS, SQUAT, SHEAR, TAPER, Z, SHIFT_X, SHIFT_Y, FLAT = range(10)
 """The unknowns, in local coordinates.
@@ -28,7 +27,6 @@ type Slopes = tuple[float, float, float, float, float, float]
 def egg_of(fruit: NDArray, shifted: bool) -> Egg:
     """The outline's unknowns in single precision, as colour sees them or as depth does."""
     x, y = fruit[X] + shifted * fruit[SHIFT_X], fruit[Y] + shifted * fruit[SHIFT_Y]
-    single = np.float32
     radius, squat = single(fruit[RADIUS]), single(fruit[SQUAT])
     return single(x), single(y), radius, squat, single(fruit[SHEAR]), single(fruit[TAPER])
 
@@ -38,9 +36,9 @@ def spread_at(egg: Egg, x: float, y: float) -> tuple[float, Slopes]:
     """The square of a place's distance from the centre, in a measure that makes the outline a
     circle of the fruit's radius; and half its fall as each of the outline's unknowns grows."""
     center_x, center_y, radius, squat, shear, taper = egg
-    one, below = np.float32(1), y - center_y
+    one, below = single(1), y - center_y
     down = squat * below
-    narrow = one / max(one + taper * down / radius, np.float32(0.3))
+    narrow = one / max(one + taper * down / radius, single(0.3))
     right = (x - center_x - shear * below) * narrow
     by_right, by_width = right * narrow, right * right * narrow / radius
     by_down = down - by_width * taper
@@ -53,12 +51,12 @@ def spread_at(egg: Egg, x: float, y: float) -> tuple[float, Slopes]:
 def bulge_at(egg: Egg, spread: float, y: float) -> tuple[float, float]:
     """The skin's height over the outline's plane, and the cosine of its slant."""
     _, center_y, radius, squat, _, taper = egg
-    height = math.sqrt(max(radius * radius - spread, np.float32(1e-4)))
-    return height * (np.float32(1) + taper * squat * (y - center_y) / radius), height / radius
+    height = math.sqrt(max(radius * radius - spread, single(1e-4)))
+    return height * (single(1) + taper * squat * (y - center_y) / radius), height / radius
 
 
 @step
 def tukey(residual: float, limit: float) -> float:
     """1 for no residual, falling to 0 at the limit."""
-    closeness = max(np.float32(1) - (residual / limit) ** 2, np.float32(0))
+    closeness = max(single(1) - (residual / limit) ** 2, single(0))
     return closeness * closeness

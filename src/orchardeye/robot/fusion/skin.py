@@ -16,27 +16,38 @@ from orchardeye.robot.fusion.kernel import kernel, step
 GRID = 32
 BOX_CELLS = GRID / (1 + 2 * MARGIN)
 _HUES, _SHADES = 20, 4
-_MASK_ODDS = 2.5
-"""The log odds that a mask's word is worth."""
-_OVAL_ODDS = 1.0
+_BEYOND_IMAGE = _HUES * _HUES * _SHADES
+"""The last colour bin."""
+_LEVELS_PER_LOG_ODDS = 85
+_MASK_LOG_ODDS, _OVAL_LOG_ODDS = 2.5, 1.0
+"""What the word of each is worth against that of colour."""
 
 
 def find_skin(pixels: NDArray, boxes: NDArray, masks: NDArray | None) -> NDArray:
-    """`(N, GRID, GRID)` from 0 to 1 over the boxes' windows. `boxes` are in `pixels`' size."""
+    """Masks `(N, GRID, GRID)` as in `core.masks`. `boxes` are at the size of `pixels`."""
     if masks is None:
-        shapes, trust = np.repeat(_oval()[None], len(boxes), axis=0), _OVAL_ODDS
+        shapes, trust = np.repeat(_oval()[None], len(boxes), axis=0), _OVAL_LOG_ODDS
     else:
-        shapes, trust = _on_grid(masks), _MASK_ODDS
-    colors = np.empty(shapes.shape, np.uint16)
-    counts = np.zeros((_HUES * _HUES * _SHADES + 1, 2), np.float32)
+        shapes, trust = _on_grid(masks), _MASK_LOG_ODDS
+    shapes = shapes.reshape(len(boxes), -1)
+    colors, counts = np.empty(shapes.shape, np.uint16), np.zeros((2, _BEYOND_IMAGE + 1), np.int32)
     _count_colors(pixels, windows(boxes), shapes, _palette(), colors, counts)
-    shares = counts / (counts.sum(axis=0) + 1) + np.float32(2e-4)
-    # Leaves show inside the boxes too, so a colour must be clearly commoner there than around.
-    odds = (np.log(shares[:, 1] / shares[:, 0]) * 1.5).clip(-4, 3)
-    odds[-1] = -10
-    skin = np.empty(shapes.shape, np.float32)
-    _weigh(shapes, colors, odds, np.float32(trust), skin)
-    return skin
+    around, inside = counts / (counts.sum(axis=1, keepdims=True) + 1) + 2e-4
+    log_odds = np.log(inside / around)
+    # Leaves show inside boxes too, so a colour must be well on the way to a typical fruit's odds.
+    log_odds = (2 * log_odds - inside @ log_odds.clip(0, 3) / inside.sum()).clip(-4, 3)
+    log_odds[_BEYOND_IMAGE] = -10
+    levels = (log_odds * _LEVELS_PER_LOG_ODDS).astype(np.int32)
+    _weigh(shapes, colors, levels, round(2 * trust * _LEVELS_PER_LOG_ODDS))
+    return shapes.reshape(-1, GRID, GRID)
+
+
+@step
+def skin_at(skin: NDArray, column: float, row: float) -> float:
+    """From 0 to 1: the cell of one fruit's grid at a continuous place, or the nearest cell."""
+    last = GRID - 1.0
+    i, j = np.uint32(min(max(row, 0.0), last)), np.uint32(min(max(column, 0.0), last))
+    return skin[i, j] / 255
 
 
 def _on_grid(masks: NDArray) -> NDArray:
@@ -71,49 +82,41 @@ def _count_colors(
     colors: NDArray,
     counts: NDArray,
 ) -> None:
-    """Bin each cell's colour, and count the bins outside and inside the shapes."""
+    """Bin each cell's colour, and count the bins around and inside the shapes."""
     height, width, _ = pixels.shape
+    columns = np.empty(GRID, np.uint32)
     for n in range(len(regions)):
-        left, top = regions[n, 0], regions[n, 1]
-        step_x, step_y = (regions[n, 2] - left) / GRID, (regions[n, 3] - top) / GRID
+        left, top, right, bottom = regions[n, 0], regions[n, 1], regions[n, 2], regions[n, 3]
+        for j in range(GRID):
+            x = left + (j + 0.5) * (right - left) / GRID
+            columns[j] = x if 0 <= x < width else width
         for i in range(GRID):
-            y = top + (i + 0.5) * step_y
+            y = top + (i + 0.5) * (bottom - top) / GRID
             for j in range(GRID):
-                x = left + (j + 0.5) * step_x
-                if 0 <= x < width and 0 <= y < height:
-                    row, column = np.uint32(y), np.uint32(x)
+                color = _BEYOND_IMAGE
+                if 0 <= y < height and columns[j] < width:
+                    row, column = np.uint32(y), columns[j]
                     red, green = pixels[row, column, 0] >> 3, pixels[row, column, 1] >> 3
-                    code = red << 10 | green << 5 | pixels[row, column, 2] >> 3
-                    colors[n, i, j] = palette[np.uint32(code)]
-                else:
-                    colors[n, i, j] = len(counts) - 1
-        for i in range(0, GRID, 2):
-            for j in range(0, GRID, 2):
-                if shapes[n, i, j] < 32 or shapes[n, i, j] >= 224:
-                    counts[colors[n, i, j], shapes[n, i, j] >> 7] += 1
+                    color = palette[np.uint32(red << 10 | green << 5 | pixels[row, column, 2] >> 3)]
+                colors[n, i * GRID + j] = color
+        for cell in range(0, GRID * GRID, 5):
+            shape = shapes[n, cell]
+            counts[shape >> 7, colors[n, cell]] += (shape < 32) | (shape >= 224)
 
 
 @kernel
-def _weigh(shapes: NDArray, colors: NDArray, odds: NDArray, trust: float, skin: NDArray) -> None:
-    zero, half, one = np.float32(0), np.float32(0.5), np.float32(1)
+def _weigh(shapes: NDArray, colors: NDArray, levels: NDArray, trust: int) -> None:
+    """Turn the shapes into masks of the skin, in place."""
+    votes = np.empty(GRID * GRID, np.int32)
     for n in range(len(shapes)):
-        typical, area = zero, zero
-        for i in range(0, GRID, 2):
-            for j in range(0, GRID, 2):
-                typical += np.float32(shapes[n, i, j]) * np.float32(odds[colors[n, i, j]] > 0)
-                area += np.float32(shapes[n, i, j])
+        alike = area = 0
+        for cell in range(GRID * GRID):
+            votes[cell] = levels[colors[n, cell]]
+        for cell in range(GRID * GRID):
+            alike += shapes[n, cell] * (votes[cell] > 0)
+            area += shapes[n, cell]
         # A fruit that looks like none of the others is not judged by their colours.
-        say = one if typical > 0.2 * area else zero
-        for i in range(GRID):
-            for j in range(GRID):
-                shape = (np.float32(shapes[n, i, j]) / np.float32(127.5) - one) * trust
-                belief = half + (shape + say * odds[colors[n, i, j]]) / np.float32(3)
-                skin[n, i, j] = min(max(belief, zero), one)
-
-
-@step
-def skin_at(skin: NDArray, column: float, row: float) -> float:
-    """The cell of one fruit's grid at a continuous place; 0 beyond the grid."""
-    if 0 <= column < GRID and 0 <= row < GRID:
-        return skin[np.uint32(row), np.uint32(column)]
-    return np.float32(0)
+        say = alike > 0.15 * area
+        for cell in range(GRID * GRID):
+            level = np.int32(128 + ((shapes[n, cell] - 128) * trust >> 8) + say * votes[cell])
+            shapes[n, cell] = min(max(level, np.int32(0)), np.int32(255))

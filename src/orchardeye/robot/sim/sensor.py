@@ -39,8 +39,6 @@ class Sensor:
     """On a surface that faces the camera at 1 m; weaker returns are noisier."""
     blur_px: float = 0.45
     """The lens mixes neighbouring returns, which makes flying pixels along every edge."""
-    multipath: float = 0.0
-    """The share of each return that comes from its surroundings, and so flattens the fruit."""
     glare: float = 0.3
     """The share of fruit whose highlight blinds the sensor."""
     misalignment_deg: tuple[float, float] = (0.0, 0.0)
@@ -93,10 +91,6 @@ def _time_of_flight(
     strength, moment = gathered(returned), gathered(returned * z)
     mean = moment / strength
     spread = np.sqrt((gathered(returned * z * z) / strength - mean**2).clip(0))
-    if sensor.multipath:
-        reach = 0.03 * lens.fx
-        around = cv2.GaussianBlur(moment, (0, 0), reach) / cv2.GaussianBlur(strength, (0, 0), reach)
-        mean += sensor.multipath * (around - mean).clip(-0.06, 0.06)
     mean += rng.standard_normal(mean.shape, np.float32) * sensor.noise_m / np.sqrt(strength)
     # The sensor drops most pixels that mix near and far, but not all.
     mixed = spread > 0.03 + 0.12 * rng.random(mean.shape, np.float32)
