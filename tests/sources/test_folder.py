@@ -117,7 +117,7 @@ def halve(path):
 def test_a_damaged_file_is_named(tmp_path, name, damage, cause):
     damage(write_folder(tmp_path) / name)
     with pytest.raises(OrchardeyeError, match=f"{name}.*{cause}"):
-        [frame.picture.rgb for frame in read(tmp_path)]
+        read(tmp_path)
 
 
 def test_what_is_no_source_is_named(tmp_path):

@@ -54,8 +54,16 @@ def test_the_map_and_targets_are_where_the_fruit_are(shown):
     for fruit in fruits[: len(scene.pickable)]:
         assert np.linalg.norm(truth.center_m[:, ::2] - fruit["map_m"], axis=1).min() < 0.02
         box = np.reshape(fruit["box_xyxy"], (2, 2))
-        for point in fruit["target_px"], np.mean(fruit["outlines"][0], axis=0):
+        for point in fruit["target_px"], np.reshape(fruit["outlines"][0], (-1, 2)).mean(axis=0):
             assert np.linalg.norm(point - box.mean(axis=0)) < np.ptp(box, axis=0).max()
+
+
+@pytest.mark.parametrize("depth_layer", [False, True])
+def test_a_frame_with_no_depth_and_no_fruit_is_drawn(shown, depth_layer):
+    frame = replace(shown[0], depth=shown[0].depth * 0)
+    scene = Picker(detections={}).locate(frame, shown[2][:0].detections())
+    content = server.snapshot(frame, scene, depth_layer)
+    assert content["fruits"] == content["surfaces_cm"] == []
 
 
 def test_nothing_is_drawn_for_nobody_and_once_for_everybody(shown, monkeypatch):

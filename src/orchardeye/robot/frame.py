@@ -29,7 +29,7 @@ class _OnDemand:
 
 
 class _FramePicture(Picture):
-    ir = _OnDemand()  # type: ignore[assignment]
+    ir = _OnDemand()
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -11,7 +11,7 @@ import numpy as np
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.images import Picture, encode, resize
 from orchardeye.detect.loading import load_detector
-from orchardeye.robot.doctor.finding import Finding
+from orchardeye.robot.doctor.finding import Finding, Status
 from orchardeye.robot.sources import open_source
 from orchardeye.robot.sources.sdk import CAMERAS, import_sdk
 
@@ -26,8 +26,8 @@ def check_sdks(needed: Collection[str]) -> Iterator[Finding]:
         try:
             yield Finding(f"{camera} SDK", "ok", f"{import_sdk(camera).__name__} loads")
         except OrchardeyeError as error:
-            status = "fail" if camera in needed else "note"
-            yield Finding(f"{camera} SDK", status, "not available", str(error))  # type: ignore[arg-type]
+            status: Status = "fail" if camera in needed else "note"
+            yield Finding(f"{camera} SDK", status, "not available", str(error))
 
 
 def check_source(name: str) -> Finding:

@@ -72,7 +72,7 @@ def _unfilter(rows: NDArray, above: NDArray, pixels: NDArray) -> None:
                 out[x] = high << 8 | low & 255
         else:
             for x in range(len(out)):
-                up = np.int64(above[x])
+                up = above[x] & 0xFFFF  # As a signed number.
                 if kind == _AVERAGE:
                     high, low = (high + (up >> 8)) >> 1, (low + (up & 255)) >> 1
                 else:

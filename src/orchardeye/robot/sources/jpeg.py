@@ -1,4 +1,4 @@
-"""A camera's JPEG, which now and then arrives torn."""
+"""Telling a torn JPEG from a whole one without decoding it."""
 
 from collections.abc import Buffer
 
@@ -12,6 +12,10 @@ def whole_jpeg(encoded: Buffer, origin: str) -> Picture | None:
         picture = Picture(bytes(encoded), origin)
     except OrchardeyeError:
         return None
+    return None if lacks_end(picture) else picture
+
+
+def lacks_end(picture: Picture) -> bool:
     # A camera may pad its buffer. Within the scan, these two bytes can only be the end marker.
     content = picture.encoded or b""
-    return picture if content.rfind(b"\xff\xd9") > content.find(b"\xff\xda") else None
+    return picture.is_jpeg and content.rfind(b"\xff\xd9") < content.find(b"\xff\xda")

@@ -104,11 +104,11 @@ class MkvSource(Source):
             raise OrchardeyeError(f"{self._path}: its K4A time tags are damaged") from error
         # A killed recorder never wrote the header that says its ticks are microseconds.
         killed = container.duration is None and "encoder" not in map(str.lower, tags)
-        reached_s = 0.0
+        reached_s, by_index = 0.0, {stream.index: track for stream, track in tracks.items()}
         try:
             for packet in container.demux(*tracks):
                 if packet.size and packet.pts is not None:
-                    track = tracks[packet.stream]
+                    track = by_index[packet.stream_index]
                     reached_s = packet.pts / 1e6 if killed else float(packet.pts * packet.time_base)
                     yield track, start_s + reached_s - (track != "color") * delay_s, packet
         except av.FFmpegError as error:
@@ -122,7 +122,7 @@ class MkvSource(Source):
             return None
         time_s, packet = capture["color"]
         color: Picture | NDArray | None
-        if packet.stream.codec_context.name == "mjpeg":
+        if _codec(packet).name == "mjpeg":
             color = whole_jpeg(packet, f"{self._path}, frame {name}")
         else:
             color = _decoded(packet, "rgb24")
@@ -140,8 +140,13 @@ def _tracks(container: InputContainer) -> dict[av.VideoStream, str]:
     return {stream: _TRACKS[title] for stream, title in titles.items() if title in _TRACKS}
 
 
+def _codec(packet: av.Packet) -> av.VideoCodecContext:
+    assert isinstance(packet.stream, av.VideoStream)
+    return packet.stream.codec_context
+
+
 def _gray(packet: av.Packet) -> NDArray | None:
-    codec = packet.stream.codec_context
+    codec = _codec(packet)
     if codec.name != "rawvideo" and (codec.pix_fmt or "").startswith("gray16"):
         return _decoded(packet, "gray16le")
     if codec.name != "rawvideo" or codec.pix_fmt not in _RAW_DEPTH:

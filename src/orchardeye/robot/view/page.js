@@ -45,7 +45,9 @@ function write(context, dot, text, x, y, color) {
 
 function drawPicture() {
   const [context, dot] = begin($("picture"), ...scene.size);
+  context.globalAlpha = scene.depth_range_m ? 0.65 : 1; // Depth's colours would drown the outlines.
   context.drawImage(picture, 0, 0, ...scene.size);
+  context.globalAlpha = 1;
   context.textAlign = "center";
   for (const fruit of scene.fruits.toReversed()) {
     const [x0, y0, x1, y1] = fruit.box_xyxy;
@@ -61,7 +63,10 @@ function drawPicture() {
     }
     Object.assign(context, { strokeStyle: colorOf(fruit), lineWidth: 1.5 * dot });
     context.stroke(path);
-    write(context, dot, fruit.id, (x0 + x1) / 2, y0 - 2 * dot, colorOf(fruit));
+    // Where fruit are tiny on the screen, all their ids would hide the picture.
+    if (fruit.pickable || fruit === chosen() || dot < 3) {
+      write(context, dot, fruit.id, (x0 + x1) / 2, y0 - 2 * dot, colorOf(fruit));
+    }
   }
 }
 
@@ -75,7 +80,10 @@ function drawMap() {
   const place = ([x, z]) => [360 + x * perMeter, 465 - z * perMeter];
   const circle = (x, y, radius) => (context.beginPath(), context.arc(x, y, radius, 0, 2 * Math.PI));
   context.fillStyle = "#5d8a4e";
-  for (const point of scene.surfaces_m) context.fillRect(...place(point), 1.5 * dot, 1.5 * dot);
+  for (let i = 0; i < scene.surfaces_cm.length; i += 2) {
+    const point = scene.surfaces_cm.slice(i, i + 2).map((centimeters) => centimeters / 100);
+    context.fillRect(...place(point), 1.5 * dot, 1.5 * dot);
+  }
   for (let range = ring; range < mapRange; range += ring) {
     Object.assign(context, { strokeStyle: "#fff4", lineWidth: dot });
     circle(360, 465, range * perMeter);
@@ -122,7 +130,10 @@ function listFruit() {
   $("refused").replaceChildren(
     ...[...groups.keys()].sort().flatMap((key) => {
       const fruits = groups.get(key), alike = fruits.every((f) => f.reason === fruits[0].reason);
-      return [element("p", alike ? fruits[0].reason : key), ...fruits.map(button)];
+      return [
+        element("h3", `${fruits.length} × ${alike ? fruits[0].reason : key}`),
+        element("p", fruits.map((fruit) => fruit.id).join(", ")),
+      ];
     }),
   );
   $("count").textContent = `${targets.length}/${scene.fruits.length}`;
@@ -194,10 +205,9 @@ $("next").onclick = () => choose(null);
 $("map").onclick = (event) => chooseNearest(event, 720, mapPlaces);
 $("picture").onclick = (event) =>
   scene && chooseNearest(event, scene.size[0], scene.fruits.map((f) => [f.id, ...f.center_px]));
-// The lists are rebuilt with every frame, often between the press and the release of a tap.
-for (const id of ["targets", "refused"]) {
-  $(id).onpointerdown = $(id).onclick = ({ target }) => target.value && choose(Number(target.value));
-}
+// The list is rebuilt with every frame, often between the press and the release of a tap.
+$("targets").onpointerdown = $("targets").onclick = ({ target }) =>
+  target.value && choose(Number(target.value));
 addEventListener("resize", () => scene && draw());
 setInterval(showState, 500);
 follow();

@@ -17,7 +17,7 @@ from orchardeye.robot.scene import Scene
 
 DEPTH_RANGE_M = (0.3, 3.0)
 _COLOR_WIDTH = 960
-_DEPTH_WIDTH = 320
+_DEPTH_WIDTH = 280
 _MAP_POINTS = 2000
 
 
@@ -40,14 +40,14 @@ def snapshot(frame: Frame, scene: Scene, depth_layer: bool) -> dict[str, Any]:
         "size": frame.picture.size,
         "picture": f"data:image/jpeg;base64,{b64encode(jpeg).decode()}",
         "depth_range_m": DEPTH_RANGE_M if depth_layer else None,
-        "surfaces_m": points[:: len(points) // _MAP_POINTS + 1, ::2].round(2).tolist(),
+        "surfaces_cm": _flat(points[:: len(points) // _MAP_POINTS + 1, ::2] * 100),
     }
 
 
 def _overlay(frame: Frame, scene: Scene, row: int) -> dict[str, Any]:
     fruit, found = scene.fruits[row], scene.detections
     outlines = [] if found.masks is None else masks.to_polygons(found.masks[row], found.boxes[row])
-    overlay: dict[str, Any] = {"outlines": [line.round().astype(int).tolist() for line in outlines]}
+    overlay: dict[str, Any] = {"outlines": [_flat(line) for line in outlines]}
     if fruit.center_m is not None and fruit.pick_point_m is not None:
         rotation, origin = scene.camera_pose[:3, :3], scene.camera_pose[:3, 3]
         center, target = (np.stack([fruit.center_m, fruit.pick_point_m]) - origin) @ rotation
@@ -62,7 +62,8 @@ def _points(frame: Frame, step: int) -> NDArray:
     """The readings in every `step`-th row and column, in the colour camera's frame."""
     view, lens = DepthView.of(frame), frame.camera.depth or frame.camera.color
     points = _rays(lens, step) * (view.depth[::step, ::step].reshape(-1, 1) * view.scale_m)
-    return points[points[:, 2] > 0] @ view.to_color[:3, :3].T + view.to_color[:3, 3]
+    points = points.compress(points[:, 2] > 0, axis=0)
+    return cv2.transform(points[None], view.to_color[:3])[0] if len(points) else points
 
 
 @lru_cache(maxsize=2)
@@ -81,6 +82,11 @@ def _depth_picture(frame: Frame, points: NDArray) -> NDArray:
     levels = np.zeros(size[::-1], np.uint8)
     np.maximum.at(levels.ravel(), rows * size[0] + columns, nearness)
     return cv2.applyColorMap(levels, cv2.COLORMAP_TURBO) * (levels > 0)[..., None]
+
+
+def _flat(points: NDArray) -> list[int]:
+    """Whole numbers in one list: thousands of small lists would set off the garbage collector."""
+    return points.round().astype(int).ravel().tolist()
 
 
 def _fitted(size: Size, width: int) -> Size:
