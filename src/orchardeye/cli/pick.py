@@ -68,7 +68,6 @@ def pick(
 ) -> None:
     """Print each frame's fruit, with 3D picking points, as a line of JSON."""
     from orchardeye.core.images import write_image
-    from orchardeye.robot.arm_poses import ArmLog
     from orchardeye.robot.crops import load_crop
     from orchardeye.robot.overlay import draw_scene
     from orchardeye.robot.picker import Picker
@@ -77,7 +76,11 @@ def pick(
 
     if draw:
         require_vacant(draw)
-    arm_pose = ArmLog(arm_poses) if arm_poses else None
+    arm_pose = None
+    if arm_poses:
+        from orchardeye.robot.arm_poses import ArmLog
+
+        arm_pose = ArmLog(arm_poses)
     picker = Picker(load_crop(crop, crops), weights, robot, arm_pose, detections)
     totals, started = Counter[str](), time.monotonic()
     with ExitStack() as stack:

@@ -12,7 +12,8 @@ from orchardeye.robot.depth import DepthView
 from orchardeye.robot.frame import Frame
 from orchardeye.robot.fusion import Located
 from orchardeye.robot.fusion.kernel import kernel, step
-from orchardeye.robot.shadows import LANES, Cells, Target, Vector, dot, free_radius, squared_gap
+from orchardeye.robot.shadows import LANES, Cells, Target, free_radius, squared_gap
+from orchardeye.robot.vectors import Vector, dot, vector
 
 BUMPS_M = 0.006, 0.013
 """How far the skin may stand out from a fruit's sphere: for the surest fit, and the least sure."""
@@ -79,9 +80,7 @@ def _search_all(
 ) -> None:
     for row in range(len(targets)):
         values = targets[row]
-        target = Target(
-            (values[0], values[1], values[2]), values[3], values[4], values[5], values[6]
-        )
+        target = Target(vector(values), values[3], values[4], values[5], values[6])
         if target.radius > 0:
             _aim(fan, target.center, ways)
             best, corridors[row] = _search(cells, target, fan[3], ways)

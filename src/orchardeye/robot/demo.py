@@ -10,8 +10,8 @@ from orchardeye.core import boxes
 from orchardeye.core.images import write_image
 from orchardeye.core.progress import Progress, silent
 from orchardeye.core.writing import write_text
-from orchardeye.robot.odometry import mutual_nearest
 from orchardeye.robot.overlay import draw_scene
+from orchardeye.robot.pairing import cheapest_pairs
 from orchardeye.robot.picker import Picker
 from orchardeye.robot.scene import Scene
 from orchardeye.robot.sim.canopy import Canopy
@@ -51,10 +51,10 @@ def run_demo(out: Path, progress: Progress = silent) -> DemoResult:
 def _measured(scene: Scene, truth: Truth, picture: Path) -> DemoResult:
     # Paired by box, so that a wrong position counts as an error and not as a miss.
     overlaps = boxes.iou(scene.detections.boxes, truth.boxes)
-    rows, true_rows = mutual_nearest((1 - overlaps) / (1 - _MIN_IOU))
+    rows, true_rows = cheapest_pairs(np.where(overlaps > _MIN_IOU, -overlaps, np.inf))
     found = [scene.fruits[row] for row in rows]
     located = [fruit for fruit in found if fruit.located]
-    true = truth[true_rows[[fruit.located for fruit in found]]]
+    true = truth[np.array(true_rows, int)[[fruit.located for fruit in found]]]
     centers = np.array([fruit.center_m for fruit in located]).reshape(-1, 3)
     return DemoResult(
         fruit=len(truth),

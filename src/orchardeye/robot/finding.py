@@ -2,16 +2,18 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cache
 from pathlib import Path
 from threading import Lock
 
 from orchardeye.core.detections import Detections
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.detect.detector import Detector
+from orchardeye.detect.loading import load_detector
 from orchardeye.robot.frame import Frame
 
-type Weights = str | os.PathLike[str] | Detector | None
+type Weights = str | Path | Detector | None
 type Given = str | os.PathLike[str] | Mapping[str, Detections]
 
 _MAX_NOTICES = 3
@@ -19,12 +21,22 @@ _MAX_NOTICES = 3
 log = logging.getLogger(__name__)
 
 
-class Model:
-    """A detector, loaded for each number of cores when that is first wanted."""
+class PerThreadCount[T]:
+    """A network, loaded for each number of cores when that is first wanted."""
 
+    def __init__(self, load: Callable[[int], T]):
+        self._load, self._loading = cache(load), Lock()
+
+    def __call__(self, threads: int) -> T:
+        with self._loading:
+            return self._load(threads)
+
+
+class Model:
     def __init__(self, weights: Weights):
-        self._weights, self._loading = weights, Lock()
-        self._detectors: dict[int, Detector] = {}
+        self._detector = PerThreadCount[Detector](
+            lambda threads: weights if callable(weights) else load_detector(weights, threads)
+        )
         if weights is not None:
             self._detector(threads=1)  # A wrong path should fail now, not at the first frame.
 
@@ -33,17 +45,6 @@ class Model:
 
     def finish(self) -> None:
         """Nothing is left to check."""
-
-    def _detector(self, threads: int) -> Detector:
-        if callable(self._weights):
-            return self._weights
-        from orchardeye.detect.loading import load_detector
-
-        with self._loading:
-            if threads not in self._detectors:
-                path = None if self._weights is None else os.fspath(self._weights)
-                self._detectors[threads] = load_detector(path, threads=threads)
-            return self._detectors[threads]
 
 
 class GivenDetections:

@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 
 from orchardeye.core.drawing import Color, draw_detections, draw_text
 from orchardeye.robot.frame import Frame
-from orchardeye.robot.odometry import moved
 from orchardeye.robot.scene import Fruit, Scene
+from orchardeye.robot.vectors import moved
 
 PICKABLE: Color = (0, 229, 255)
 LOCATED: Color = (255, 235, 59)

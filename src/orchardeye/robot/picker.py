@@ -9,10 +9,11 @@ from threading import Lock
 
 from orchardeye.core.detections import Detections
 from orchardeye.core.errors import OrchardeyeError
+from orchardeye.detect.loading import load_outliner
 from orchardeye.robot.approach import find_approaches
 from orchardeye.robot.arm import Robot
 from orchardeye.robot.crops import GENERIC, Crop, load_crop
-from orchardeye.robot.finding import Given, GivenDetections, Model, Weights
+from orchardeye.robot.finding import Given, GivenDetections, Model, PerThreadCount, Weights
 from orchardeye.robot.frame import Frame
 from orchardeye.robot.fusion import locate_fruit
 from orchardeye.robot.scene import Scene
@@ -57,6 +58,7 @@ class Picker:
         self.threads = threads or min(os.process_cpu_count() or 1, MAX_THREADS)
         self._targets = Targets(self.robot, arm_pose, max_age_s)
         self._finder = Model(weights) if detections is None else GivenDetections(detections)
+        self._outliner = PerThreadCount(load_outliner)
         self._numbers, self._in_order = count(), Lock()
 
     def locate(self, frame: Frame, detections: Detections | None = None) -> Scene:
@@ -108,6 +110,9 @@ class Picker:
             raise OrchardeyeError(
                 f"frame {name}: {len(detections)} detections; the limit is {MAX_FRUIT}"
             )
+        if detections.masks is None and len(detections):
+            masks = self._outliner(threads)(frame.picture, detections.boxes)
+            detections = replace(detections, masks=masks)
         names = tuple(self.crop.name if label == GENERIC else label for label in detections.names)
         located = locate_fruit(frame, detections, self.crop)
         approaches, corridors = find_approaches(frame, located, self.robot.gripper)

@@ -8,15 +8,16 @@ frame, on a grid of *cells* that each keep the nearest reading of a few pixels.
 
 import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.robot.depth import DepthView
 from orchardeye.robot.frame import Frame
-from orchardeye.robot.fusion.kernel import kernel, step
+from orchardeye.robot.fusion.kernel import kernel, single, step
 from orchardeye.robot.lens import Lens, project_point
+from orchardeye.robot.vectors import Vector, dot, plus
 
 CELL_RAD = 0.004
 NOISE_M = 0.006
@@ -27,10 +28,6 @@ REGISTERED_BASELINE_M = 0.035
 """Depth that was measured from this far aside has holes where only the colour camera saw."""
 LANES = 16
 """Cells taken at a time. Rows are padded by as many."""
-
-_F: Any = np.float32  # Any other constant would make numba work in doubles, at half the speed.
-
-type Vector = tuple[float, float, float]
 
 
 class Cells(NamedTuple):
@@ -77,7 +74,9 @@ def _cell_rays(lens: Lens, side: int, scale_m: float) -> NDArray:
     rays = lens.rays(np.dstack(np.meshgrid(*axes)))
     lengths = np.linalg.norm(rays, axis=2, keepdims=True)
     table = np.dstack([rays / lengths, lengths * scale_m]).transpose(2, 0, 1)
-    return np.pad(table, ((0, 0), (0, 0), (0, LANES)), constant_values=np.nan).astype(_F, order="C")
+    return np.pad(table, ((0, 0), (0, 0), (0, LANES)), constant_values=np.nan).astype(
+        single, order="C"
+    )
 
 
 @kernel
@@ -102,11 +101,11 @@ def free_radius(
     The range is 0 for a ray without a reading, and negative if no shadow is the limit. `gaps` is
     working space for `LANES` numbers.
     """
-    worst_ray, worst_range = way, _F(-1)
+    worst_ray, worst_range = way, single(-1)
     room, left, top, right, bottom = _footprint(cells, target, way, room)
     if room < target.needed:
         return room, worst_ray, worst_range
-    least, skin = _F(room * room), target.radius * target.radius
+    least, skin = single(room * room), target.radius * target.radius
     for row in range(top, bottom):
         for first in range(left, right, LANES):
             # Without branches, so that it runs on vectors. Few cells get past it.
@@ -114,7 +113,7 @@ def free_radius(
             for lane in range(LANES):
                 ray, range_m = _reading(cells, row, first + lane)
                 gap = squared_gap(target, way, ray, range_m)
-                gaps[lane] = _F(1) if _squared_distance(target, ray, range_m) < skin else gap
+                gaps[lane] = single(1) if _squared_distance(target, ray, range_m) < skin else gap
                 candidates |= gaps[lane] < least
             for lane in range(LANES if candidates else 0):
                 if gaps[lane] < least:
@@ -130,7 +129,9 @@ def free_radius(
 @step
 def _reading(cells: Cells, row: int, column: int) -> tuple[Vector, float]:
     i, j, rays = np.uint64(row), np.uint64(column), cells.rays  # Unsigned: no test for negatives.
-    return (rays[0, i, j], rays[1, i, j], rays[2, i, j]), _F(cells.bridged[i, j]) * rays[3, i, j]
+    return (rays[0, i, j], rays[1, i, j], rays[2, i, j]), single(cells.bridged[i, j]) * rays[
+        3, i, j
+    ]
 
 
 @step
@@ -142,10 +143,10 @@ def _shadow(cells: Cells, target: Target, row: int, column: int) -> tuple[Vector
     if not cells.steps[row, column]:
         if not range_m:
             cells.bridged[row, column] = _bridged(cells, target, row, column)
-        range_m, own = _F(cells.bridged[row, column]) * step_m, noisy
+        range_m, own = single(cells.bridged[row, column]) * step_m, noisy
     elif _squared_distance(target, ray, range_m) < noisy * noisy:
-        range_m = max(range_m, _F(_smoothed(cells, row, column) * step_m))
-    return ray, _F(-1) if _squared_distance(target, ray, range_m) < own * own else range_m
+        range_m = max(range_m, single(_smoothed(cells, row, column) * step_m))
+    return ray, single(-1) if _squared_distance(target, ray, range_m) < own * own else range_m
 
 
 @step
@@ -231,23 +232,13 @@ def squared_gap(target: Target, way: Vector, ray: Vector, range_m: float) -> flo
     """Between a corridor's axis and the shadow that begins at `range_m` along `ray`."""
     tip = plus(target.center, ray, -range_m)
     slope, tip_on_way, tip_on_ray = dot(way, ray), -dot(tip, way), -dot(tip, ray)
-    nearest_line = (tip_on_way - tip_on_ray * slope) / (_F(1.000001) - slope * slope)
+    nearest_line = (tip_on_way - tip_on_ray * slope) / (single(1.000001) - slope * slope)
     along = min(max(min(tip_on_way, nearest_line), target.start), target.end)
-    behind = max(_F(0), along * slope - tip_on_ray)
-    return abs(along * (along - _F(2) * tip_on_way) + dot(tip, tip) - behind * behind)
+    behind = max(single(0), along * slope - tip_on_ray)
+    return abs(along * (along - single(2) * tip_on_way) + dot(tip, tip) - behind * behind)
 
 
 @step
 def _squared_distance(target: Target, ray: Vector, range_m: float) -> float:
     offset = plus(target.center, ray, -range_m)
     return dot(offset, offset)
-
-
-@step
-def dot(first: Vector, second: Vector) -> float:
-    return first[0] * second[0] + first[1] * second[1] + first[2] * second[2]
-
-
-@step
-def plus(point: Vector, way: Vector, length: float) -> Vector:
-    return point[0] + way[0] * length, point[1] + way[1] * length, point[2] + way[2] * length

@@ -13,11 +13,13 @@ from orchardeye.robot.approach import Corridor
 from orchardeye.robot.arm import Robot
 from orchardeye.robot.frame import Frame
 from orchardeye.robot.fusion import Located
-from orchardeye.robot.odometry import moved
+from orchardeye.robot.lens import Lens
 from orchardeye.robot.order import picking_order
 from orchardeye.robot.rigid import rigid_transform
 from orchardeye.robot.scene import CoordinateFrame, Fruit, Scene
-from orchardeye.robot.tracking import MAX_TRACKS, Sightings, Tracker
+from orchardeye.robot.tracking import MAX_TRACKS, Tracker
+from orchardeye.robot.tracks import SIGHTING
+from orchardeye.robot.vectors import moved
 
 type ArmPose = Callable[[Any], ArrayLike]
 """From a frame's `time_s` to the flange's 4x4 pose in the robot's base."""
@@ -25,6 +27,7 @@ type ArmPose = Callable[[Any], ArrayLike]
 MAX_AGE_S = 0.5
 STALE = "the frame is too old to act on"
 OUT_OF_REACH = "out of reach"
+REFUTED = "its distance disagrees with earlier views"
 TOO_WIDE = "wider than the gripper's opening"
 BLOCKED = "no clear approach: something is in the way"
 UNSEEN = "no clear approach: the camera did not see the space in front of it"
@@ -58,6 +61,7 @@ class Targets:
     def mark(self, fruit_id: int, reason: str | None) -> None:
         if not self._tracker.has_issued(fruit_id):
             raise OrchardeyeError(f"no fruit has the id {fruit_id!r}")
+        self._tracker.mark(fruit_id)
         self._marks[fruit_id] = reason
         if len(self._marks) > MAX_TRACKS:
             del self._marks[next(iter(self._marks))]
@@ -65,10 +69,11 @@ class Targets:
     def scene(self, frame: Frame, observation: Observation, skipped: int = 0) -> Scene:
         coordinate_frame, pose = self._placement(frame)
         ids, seen, world_pose = self._track(frame, observation, pose)
-        pick_points = seen.center_m - observation.approaches * seen.diameter_m[:, None] / 2
+        centers, diameters = seen["center"], seen["diameter"]
+        pick_points = centers - observation.approaches * diameters[:, None] / 2
         at_robot = pick_points if self._mounting is None else moved(pose, pick_points)
-        reasons = self._reasons(observation, ids, seen.diameter_m, at_robot)
-        order = _ordered(seen, reasons)
+        reasons = self._reasons(observation, ids, diameters, at_robot)
+        order = _ordered(centers, diameters, reasons)
         age_s = frame.age_s
         if age_s is not None and age_s > self._max_age_s:
             reasons = [reason or STALE for reason in reasons]
@@ -80,17 +85,17 @@ class Targets:
             detections.scores.tolist(),
             detections.boxes.astype(float),
             observation.located.center_px,
-            moved(pose, seen.center_m),
+            moved(pose, centers),
             moved(pose, pick_points),
-            seen.diameter_m.tolist(),
-            seen.sigma_m.tolist(),
+            diameters.tolist(),
+            seen["sigma"].tolist(),
             observation.located.visible.tolist(),
             observation.approaches @ pose[:3, :3].T,
             strict=True,
         )
         fruits = [
             Fruit(*row, not reason, reason, down) if found else Fruit(*row[:5], reason=reason)
-            for row, found, reason in zip(rows, observation.located.found, reasons, strict=True)
+            for row, found, reason in zip(rows, (diameters > 0).tolist(), reasons, strict=True)
         ]
         return Scene(
             observation.name,
@@ -115,14 +120,10 @@ class Targets:
 
     def _track(
         self, frame: Frame, observation: Observation, pose: NDArray
-    ) -> tuple[NDArray, Sightings, NDArray | None]:
-        located, lens = observation.located, frame.camera.color
-        rays = lens.rays(located.center_px - 0.5)
-        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
-        spans = boxes.sizes(observation.detections.boxes).max(axis=1) / lens.fx * rays[:, 2] ** 1.5
-        seen = Sightings(located.center_m, located.diameter_m, located.sigma_m, rays, spans)
+    ) -> tuple[NDArray, NDArray, NDArray | None]:
+        seen = _sightings(observation.located, observation.detections.boxes, frame.camera.color)
         if frame.time_s is None:
-            return self._tracker.new_ids(len(rays)), seen, frame.pose
+            return self._tracker.new_ids(len(seen)), seen, frame.pose
         if frame.pose is None:
             return self._tracker.update(seen, frame.time_s, pose, in_world=False)
         return self._tracker.update(seen, frame.time_s, frame.pose, in_world=True)
@@ -137,6 +138,7 @@ class Targets:
         reasons[diameters > (self._robot.gripper.opening_m or np.inf)] = TOO_WIDE
         if self._robot.reach:
             reasons[~self._robot.reach.covers(pick_points)] = OUT_OF_REACH
+        reasons[np.isnan(diameters)] = REFUTED
         return [
             self._marks.get(fruit_id) or refusal or reason
             for fruit_id, refusal, reason in zip(
@@ -145,9 +147,21 @@ class Targets:
         ]
 
 
-def _ordered(seen: Sightings, reasons: list[str | None]) -> NDArray:
+def _sightings(located: Located, found: NDArray, lens: Lens) -> NDArray:
+    seen = np.empty(len(found), SIGHTING)
+    seen["center"], seen["diameter"] = located.center_m, located.diameter_m
+    seen["sigma"], seen["visible"] = located.sigma_m, located.visible
+    rays = lens.rays(boxes.centers(found) - 0.5)
+    lengths = np.linalg.norm(rays, axis=1)
+    seen["ray"] = rays / lengths[:, None]
+    # Off the axis, a pixel spans a smaller angle.
+    seen["span"] = np.sqrt(boxes.areas(found).clip(1) / lengths**3) / lens.fx
+    return seen
+
+
+def _ordered(centers: NDArray, diameters: NDArray, reasons: list[str | None]) -> NDArray:
     """The pickable rows in picking order, and then the rest as they came."""
     free = np.array([reason is None for reason in reasons], bool)
     rows = np.flatnonzero(free)
-    order = picking_order(seen.center_m[rows], seen.diameter_m[rows])
+    order = picking_order(centers[rows], diameters[rows])
     return np.concatenate([rows[order], np.flatnonzero(~free)])
