@@ -1,6 +1,7 @@
 """The `orchardeye` command."""
 
 import logging
+import signal
 import sys
 
 import typer
@@ -30,6 +31,7 @@ def main() -> None:
     log = logging.getLogger("orchardeye")
     log.handlers, log.propagate = [_Notices()], False
     log.setLevel(logging.INFO)
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that `with` blocks clean up.
     try:
         app()
     except OrchardeyeError as error:

@@ -7,11 +7,12 @@ import typer
 from typer import Argument, Option
 
 from orchardeye.cli.console import progress_bars
+from orchardeye.core.errors import needs_extra
 
 app = typer.Typer()
 
-type Datasets = Annotated[list[Path], Argument(help="Folders, data.yaml or COCO files.")]
-type Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
+Datasets = Annotated[list[Path], Argument(help="Folders, data.yaml or COCO files.")]
+Seed = Annotated[int, Option(min=0, help="The same seed gives the same result.")]
 
 
 @app.command()
@@ -28,6 +29,7 @@ def train(
         str | None, Option(help="A model to start from, in place of the recipe's.")
     ] = None,
     label: Annotated[str | None, Option(help="Merge all classes into one of this name.")] = None,
+    tile: Annotated[bool, Option("--tile", help="Learn from large photos at full size.")] = False,
     seed: Seed = 0,
     processes: Annotated[int | None, Option(min=1, help="By default, one for each GPU.")] = None,
 ) -> None:
@@ -44,11 +46,32 @@ def train(
             resume=resume,
             start=start,
             label=label,
+            tile=tile,
             seed=seed,
             processes=processes,
             progress=progress,
         )
     print(out)
+
+
+@app.command()
+def export(
+    model: Annotated[str, Argument(help="A folder that train wrote.")],
+    out: Annotated[Path, Option(help="A new folder for the exported model.")],
+    data: Annotated[
+        list[Path] | None,
+        Option(help="Data sets to calibrate and score on, if not those that trained it."),
+    ] = None,
+    int8: Annotated[bool, Option("--int8/--float", help="The precision of the ONNX files.")] = True,
+) -> None:
+    """Export a detector to ONNX, which runs without torch, and report AP before and after."""
+    with needs_extra("train"):
+        from orchardeye.detect.train import export as exporting
+
+    with progress_bars() as progress:
+        before, after = exporting.export(model, out, data or (), int8, progress)
+    print(f"before  AP {before.ap:.4f}  AP50 {before.ap50:.4f}")
+    print(f"after   AP {after.ap:.4f}  AP50 {after.ap50:.4f}")
 
 
 @app.command()

@@ -45,3 +45,8 @@ def intersections(first: NDArray, second: NDArray) -> NDArray:
 def iou(first: NDArray, second: NDArray) -> NDArray:
     shared = intersections(first, second)
     return shared / np.maximum(areas(first)[:, None] + areas(second) - shared, 1e-12)
+
+
+def scaled(boxes: NDArray, size: tuple[int, ...], new_size: tuple[int, ...]) -> NDArray:
+    """Boxes of an image of `size`, in the same image resized to `new_size`."""
+    return boxes * np.tile(np.divide(new_size, size), 2)

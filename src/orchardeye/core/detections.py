@@ -1,5 +1,6 @@
 """What a detector finds in one image."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -32,6 +33,18 @@ class Detections:
     @classmethod
     def empty(cls, names: tuple[str, ...]) -> Self:
         return cls(np.zeros((0, 4)), np.zeros(0), np.zeros(0, int), names)
+
+    @staticmethod
+    def joined(parts: Sequence[Detections]) -> Detections:
+        """The rows of several results of one detector."""
+        masks = [part.masks for part in parts if part.masks is not None]
+        return Detections(
+            np.concatenate([part.boxes for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate([part.classes for part in parts]),
+            parts[0].names,
+            np.concatenate(masks) if masks else None,
+        )
 
     @property
     def labels(self) -> list[str]:

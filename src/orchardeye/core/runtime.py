@@ -39,6 +39,12 @@ class Runtime:
         self._compiled: dict[Shape | None, ov.CompiledModel] = {}
         self._idle: dict[Shape | None, list[ov.InferRequest]] = {}
 
+    @property
+    def metadata(self) -> dict[str, str]:
+        """The notes that the file's exporter left in it."""
+        noted = self._model.has_rt_info("framework")
+        return self._model.get_rt_info("framework").astype(dict) if noted else {}
+
     def __call__(self, inputs: NDArray) -> NDArray:
         """The model's first output."""
         with self._lock:

@@ -2,41 +2,60 @@
 
 from pathlib import Path
 
-from orchardeye.core.errors import needs_extra
+from orchardeye.core.errors import OrchardeyeError, needs_extra
 from orchardeye.core.model_folder import find_model, read_description, shipped_models
 from orchardeye.core.runtime import Runtime
 from orchardeye.detect.description import DETECTOR_ONNX, OUTLINER_ONNX, Description
 from orchardeye.detect.detector import Detector
 from orchardeye.detect.network_detector import NetworkDetector
 from orchardeye.detect.outliner import Outliner
-from orchardeye.detect.yolo_output import decode
+from orchardeye.detect.tiling import Tiled
+from orchardeye.detect.ultralytics_onnx import load_ultralytics_onnx
 
 DEFAULT_MODEL = "fruit"
+GENERIC_LABEL = "fruit"
 
 
-def load_detector(weights: str | Path | None = None, threads: int = 1) -> Detector:
-    """A shipped model by name, or a model folder. Each call of it uses `threads` cores."""
-    folder = find_model(weights or DEFAULT_MODEL)
-    description = read_description(folder, Description)
-    if not (folder / DETECTOR_ONNX).exists():
+def load_detector(
+    weights: str | Path | None = None, threads: int = 1, tile: bool = False, crop: str | None = None
+) -> Detector:
+    """A shipped model by name, a model folder, or an Ultralytics `.pt` or `.onnx` file.
+
+    Each call of an exported model uses `threads` cores. `tile` searches large photos at full size.
+    `crop` is the name that a generalist then gives its fruit.
+    """
+    path = find_model(weights or DEFAULT_MODEL)
+    if path.is_dir():
+        description = read_description(path, Description)
+        detector, tile = _load_folder(path, description, threads), tile or description.tiled
+    elif path.suffix.lower() == ".onnx":
+        detector = load_ultralytics_onnx(path, threads)
+    elif path.suffix.lower() == ".pt":
         with needs_extra("train"):
-            from orchardeye.detect.train.families import load_network
-        return load_network(folder, description).detector()
-    run = Runtime(folder / DETECTOR_ONNX, threads)
-    return NetworkDetector(
-        lambda pixels, min_score: decode(run(pixels[None])[0], description.names, min_score),
-        description.names,
-        description.scaling,
-        description.min_score,
-        _outliner(folder, threads) if description.recipe.masks else None,
-    )
+            from orchardeye.detect.train.stock_yolo import load_ultralytics_pt
+        detector = load_ultralytics_pt(path)
+    else:
+        raise OrchardeyeError(
+            f"{path}: not a model; give its folder, or an Ultralytics .pt or .onnx file"
+        )
+    if crop and detector.names == (GENERIC_LABEL,):
+        detector.names = (crop,)
+    return Tiled(detector) if tile else detector
 
 
 def load_outliner(threads: int = 1) -> Outliner:
     """The shipped model's outline network, for boxes from anywhere."""
-    return _outliner(shipped_models()[DEFAULT_MODEL], threads)
+    folder = shipped_models()[DEFAULT_MODEL]
+    return Outliner(
+        Runtime(folder / OUTLINER_ONNX, threads), read_description(folder, Description).scaling
+    )
 
 
-def _outliner(folder: Path, threads: int) -> Outliner:
-    scaling = read_description(folder, Description).scaling
-    return Outliner(Runtime(folder / OUTLINER_ONNX, threads), scaling)
+def _load_folder(folder: Path, about: Description, threads: int) -> NetworkDetector:
+    if not (folder / DETECTOR_ONNX).exists():
+        with needs_extra("train"):
+            from orchardeye.detect.train.families import load_network
+        return load_network(folder, about).detector()
+    outlines = about.recipe.masks and about.recipe.family == "yolo"
+    outline = Runtime(folder / OUTLINER_ONNX, threads) if outlines else None
+    return NetworkDetector.described(about, Runtime(folder / DETECTOR_ONNX, threads), outline)

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.core import masks
+from orchardeye.core.boxes import scaled
 from orchardeye.core.images import Picture
 from orchardeye.detect.description import Scaling
 
@@ -27,15 +28,14 @@ class Outliner:
 
     def __call__(self, picture: Picture, boxes: NDArray) -> NDArray:
         """A mask of the visible part of the fruit in each box."""
-        if not len(boxes):
-            return np.zeros((0, SIDE, SIDE), np.uint8)
+        inside = np.array([self.run(batch) for batch in self.batches(picture, boxes)], np.float32)
+        return (inside.reshape(-1, SIDE, SIDE)[: len(boxes)] * 255 + 0.5).astype(np.uint8)
+
+    def batches(self, picture: Picture, boxes: NDArray) -> NDArray:
+        """The boxes' windows, padded with black ones to whole batches."""
         size = self.scaling.apply(picture.size)
         pixels = picture.resized(size)
-        windows = masks.windows(boxes) * np.tile(np.divide(size, picture.size), 2)
         patches = np.zeros((len(boxes) + -len(boxes) % BATCH, SIDE, SIDE, 3), np.uint8)
-        for row, window in enumerate(windows):
+        for row, window in enumerate(scaled(masks.windows(boxes), picture.size, size)):
             patches[row] = masks.sample(pixels, window, SIDE)
-        inside = np.concatenate(
-            [self.run(batch) for batch in patches.reshape(-1, BATCH, SIDE, SIDE, 3)]
-        )
-        return (inside[: len(boxes)] * 255 + 0.5).astype(np.uint8)
+        return patches.reshape(-1, BATCH, SIDE, SIDE, 3)

@@ -1,52 +1,59 @@
 """The choices that follow from a data set, made before torch is even imported."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from orchardeye.annotations.dataset import Dataset
 from orchardeye.core import boxes
-from orchardeye.detect.description import Scaling
+from orchardeye.detect.description import STRIDE, Description, Priors, Scaling, TrainingData
 from orchardeye.detect.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
-FRUIT_PX = (20, 120)
+FULL_SIZE = Scaling(pixels=4096**2, max_zoom=1)
+FRUIT_PX = (28, 80)
 """The median fruit should reach the network within these sizes."""
 MAX_ENLARGEMENT = 2
 
 
-def joined(datasets: Sequence[Dataset], label: str | None = None) -> Dataset:
-    """Several sets as one. Classes are matched by name, or all become `label`."""
-    names = (
-        (label,)
-        if label
-        else tuple(dict.fromkeys(n for dataset in datasets for n in dataset.names))
+def describe(learned: Dataset, recipe: Recipe, tile: bool, data: TrainingData) -> Description:
+    """A model that suits these training images."""
+    scaling = FULL_SIZE if tile else _scaling(learned, recipe)
+    sizes = _sizes(learned, scaling)
+    small, large = np.percentile(np.sqrt(sizes.prod(axis=1)), (5, 95)).tolist()
+    aspects = np.percentile(sizes[:, 1] / sizes[:, 0], (15, 50, 85))
+    most = max(len(sample.boxes) for sample in learned.samples)
+    priors = Priors(
+        sides=(
+            round(max(4, small * recipe.scale_jitter[0])),
+            round(max(8, large * recipe.scale_jitter[1])),
+        ),
+        aspects=aspects.round(2).clip(0.1, 10).tolist(),
+        max_detections=min(20_000, max(Priors().max_detections, 3 * most)),
     )
-    samples = []
-    for dataset in datasets:
-        renumbered = np.array([names.index(label or name) for name in dataset.names], int)
-        samples += [
-            replace(sample, classes=renumbered[sample.classes], split=sample.split or "train")
-            for sample in dataset.samples
-        ]
-    return Dataset(names, samples)
+    return Description(
+        names=learned.names, recipe=recipe, scaling=scaling, tiled=tile, priors=priors, data=data
+    )
 
 
-def choose_scaling(dataset: Dataset, recipe: Recipe) -> Scaling:
+def _scaling(learned: Dataset, recipe: Recipe) -> Scaling:
     """The usual input size, unless the fruit would then be too small to see or wastefully large."""
     if recipe.input_pixels:
         return Scaling(pixels=recipe.input_pixels)
     usual = Scaling()
-    sides = [
-        np.sqrt(boxes.areas(s.boxes[~s.crowd])) * usual.factor(s.size) for s in dataset.samples
-    ]
-    median = float(np.median(np.concatenate(sides)))
+    median = float(np.median(np.sqrt(_sizes(learned, usual).prod(axis=1))))
     change = min(MAX_ENLARGEMENT, float(np.clip(median, *FRUIT_PX)) / median)
     if median * change < FRUIT_PX[0] / 2:
         log.warning("The fruit is tiny in these photos; --tile will find more of it.")
     return Scaling(
-        pixels=max(32 * 32, round(usual.pixels * change**2)), max_zoom=usual.max_zoom * change
+        pixels=max(STRIDE**2, round(usual.pixels * change**2)), max_zoom=usual.max_zoom * change
+    )
+
+
+def _sizes(dataset: Dataset, scaling: Scaling) -> NDArray:
+    """Each object's width and height as the network sees it."""
+    return np.concatenate(
+        [boxes.sizes(s.boxes[~s.crowd]) * scaling.factor(s.size) for s in dataset.samples]
     )

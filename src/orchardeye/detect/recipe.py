@@ -1,42 +1,65 @@
 """Which network to train, and how."""
 
+import re
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
 
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.reading import read_yaml, validated
 
 DEFAULT_RECIPE = "yolo"
+_ULTRALYTICS_NAME = re.compile(r"yolov?\d+[a-z]?(-[a-z0-9]+)*")
 
 
 class Recipe(BaseModel, extra="forbid", frozen=True):
-    family: Literal["yolo"]
+    family: Literal["yolo", "ultralytics", "faster-rcnn", "retinanet", "ssd", "patch-cnn"]
     backbone: str | None = None
-    """A timm model's name."""
+    """A timm model's name; for `ultralytics`, a stock name, a `.yaml` or a `.pt` file."""
     start: str | None = None
     """A model whose weights training starts from, in place of the backbone's."""
     masks: bool = False
+    infrared: Literal["early", "late"] | None = None
     epochs: PositiveInt = 60
-    batch: PositiveInt = 16
+    batch: Annotated[int, Field(ge=2, le=1024)] = 16
+    optimizer: Literal["adamw", "rmsprop"] = "adamw"
     learning_rate: PositiveFloat = 1e-3
     weight_decay: Annotated[float, Field(ge=0)] = 0.02
     crop: Annotated[int, Field(ge=64, le=2048, multiple_of=32)] = 320
     """The side of the squares that training cuts from the scaled images."""
-    scale_jitter: tuple[PositiveFloat, PositiveFloat] = (0.6, 1.5)
-    input_pixels: PositiveInt | None = None
+    scale_jitter: tuple[PositiveFloat, PositiveFloat] = (0.6, 1.4)
+    input_pixels: Annotated[int, Field(ge=32 * 32, le=4096 * 4096)] | None = None
     """How many pixels an image is scaled to; left out, it follows the size of the fruit."""
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.masks and self.family not in ("yolo", "faster-rcnn"):
+            raise ValueError("only the yolo and faster-rcnn families learn masks")
+        if self.infrared and (self.family != "faster-rcnn" or self.masks):
+            raise ValueError("only the faster-rcnn family, without masks, takes infrared")
+        if (self.backbone is None) != (self.family == "patch-cnn"):
+            raise ValueError("every family but patch-cnn needs a backbone")
+        if self.scale_jitter[0] > self.scale_jitter[1]:
+            raise ValueError("scale_jitter must give the smaller factor first")
+        return self
 
 
 def load_recipe(name: str | Path) -> Recipe:
-    """A recipe from a YAML file, or a shipped one by name."""
+    """A shipped recipe by name, a YAML file, or an Ultralytics YOLO by name or file."""
     folder = Path(str(files("orchardeye.configs"))) / "recipes"
     shipped = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
-    path = shipped.get(str(name).lower(), Path(name))
+    key = str(name).lower().replace("_", "-")
+    path = shipped.get(key, Path(name))
+    if _ULTRALYTICS_NAME.fullmatch(key):
+        return load_recipe("ultralytics").model_copy(update={"backbone": key})
     if not path.is_file():
         raise OrchardeyeError(
-            f"{name}: no such recipe; give a YAML file or one of {', '.join(shipped)}"
+            f"{name}: no such recipe or file; the recipes are {', '.join(shipped)}, "
+            "and Ultralytics' names such as yolo26n"
         )
-    return validated(Recipe, read_yaml(path), path)
+    content = None if path.suffix.lower() == ".pt" else read_yaml(path) or {}
+    if content is None or (isinstance(content, dict) and "head" in content):
+        return load_recipe("ultralytics").model_copy(update={"backbone": str(path)})
+    return validated(Recipe, content, path)

@@ -1,5 +1,6 @@
 """Networks from timm."""
 
+import logging
 import os
 from typing import Any
 
@@ -11,9 +12,11 @@ from orchardeye.core.errors import OrchardeyeError
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 import timm
 
+logging.getLogger("timm").setLevel(logging.ERROR)  # It warns of the classifier that we leave out.
+
 
 def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
-    """Only timm's own architectures: a name from a model folder cannot point at another hub or file."""
+    """Only timm's own names, so that a model folder cannot point at another hub or a file."""
     if not timm.is_model(name):
         raise OrchardeyeError(f"{name}: timm has no such backbone")
     try:

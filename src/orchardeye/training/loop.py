@@ -49,14 +49,18 @@ def fit(
     processes: int | None,
     progress: Progress,
 ) -> None:
-    """Train, or go on from the folder's checkpoint. `keep` gets each best network, just validated."""
+    """Train, or go on from the folder's checkpoint. `keep` gets each best network so far."""
     with team(processes, partial(_follow, job)) as member:
         state = _state(job, member)
         if not (job.folder / CHECKPOINT).exists():
             state.save(job.folder)
             keep(state.average)
         saved_at, losses, validation_s = time.time(), [], 0.0
-        for loss in _steps(job, state, member, reserve=lambda: 1.5 * validation_s + CLOSING_S):
+
+        def reserve() -> float:
+            return 1.5 * validation_s + CLOSING_S
+
+        for loss in _steps(job, state, member, reserve):
             losses.append(loss)
             progress("Training", state.done, 1)
             if state.done * VALIDATIONS >= len(state.history) + 1 or state.done >= 1:

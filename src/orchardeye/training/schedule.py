@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Literal
 
 CHECKPOINT = "checkpoint.pt"
 """Lies in a run's folder until the run is finished."""
@@ -11,11 +12,12 @@ FINAL_RATE = 0.02
 
 @dataclass(frozen=True)
 class Schedule:
-    """A run ends after `steps` or by `deadline`, whichever is first; one of them may be infinite."""
+    """A run ends after `steps` or by `deadline`, whichever is first; either may be infinite."""
 
     steps: float
     deadline: float
     """When the loop must have returned, in seconds since the epoch."""
+    optimizer: Literal["adamw", "rmsprop"]
     learning_rate: float
     weight_decay: float
     seed: int

@@ -2,6 +2,8 @@
 
 import copy
 import pickle
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -11,6 +13,10 @@ from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.writing import staged
 from orchardeye.training.schedule import CHECKPOINT, Schedule
 
+OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adamw": partial(torch.optim.AdamW, fused=True),
+    "rmsprop": partial(torch.optim.RMSprop, alpha=0.9),
+}
 MAX_AVERAGE_DECAY = 0.998
 
 
@@ -24,7 +30,7 @@ class State:
             {"params": [weights for weights in trained if weights.ndim > 1]},
             {"params": [weights for weights in trained if weights.ndim <= 1], "weight_decay": 0},
         ]
-        self.optimizer = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
+        self.optimizer = OPTIMIZERS[schedule.optimizer](groups, weight_decay=schedule.weight_decay)
         self.step = 0
         self.done = 0.0
         self.history: list[dict[str, float]] = []

@@ -35,7 +35,7 @@ class Canvas:
     def placed(
         self, sprite: NDArray, center: NDArray, angle_deg: float
     ) -> tuple[Region, NDArray] | None:
-        """An RGBA sprite turned and moved to `center`: the region that it touches and its pixels there."""
+        """The region that a turned RGBA sprite touches at `center`, and its pixels there."""
         size = np.array(sprite.shape[1::-1])
         turn = cv2.getRotationMatrix2D(((size[0] - 1) / 2, (size[1] - 1) / 2), angle_deg, 1)
         reach = abs(turn[:, :2]) @ size / 2 + 2

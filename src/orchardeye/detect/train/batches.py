@@ -9,7 +9,8 @@ from orchardeye.annotations.dataset import Sample
 from orchardeye.core import boxes, masks
 from orchardeye.core.images import resize
 from orchardeye.detect.description import Description
-from orchardeye.detect.network_detector import PADDING
+from orchardeye.detect.network_detector import PADDING, channels
+from orchardeye.detect.train.disturbance import disturbed
 from orchardeye.detect.train.example import Example
 from orchardeye.detect.train.photometry import vary_light
 
@@ -34,7 +35,9 @@ class Batches:
 
     def _square(self, rng: np.random.Generator) -> Example:
         side = self._description.recipe.crop
-        pixels = np.full((side, side, 3), PADDING[0], np.uint8)
+        pixels = np.full(
+            (side, side, 4 if self._description.recipe.infrared else 3), PADDING[0], np.uint8
+        )
         pieces = []
         for left, top, piece in self._cover(0, 0, side, side, rng):
             height, width = piece.pixels.shape[:2]
@@ -42,8 +45,9 @@ class Batches:
             piece.boxes += (left, top, left, top)
             pieces.append(piece)
         columns = zip(*((p.boxes, p.classes, p.masks, p.outlined) for p in pieces), strict=True)
-        pixels = vary_light(pixels, rng, keep_color=len(self._description.names) > 1)
-        square = Example(pixels, *map(np.concatenate, columns))
+        square = disturbed(Example(pixels, *map(np.concatenate, columns)), rng)
+        keep_color = len(self._description.names) > 1
+        square.pixels[..., :3] = vary_light(square.pixels[..., :3], rng, keep_color)
         return _mirrored(square) if rng.random() < 0.5 else square
 
     def _cover(
@@ -72,8 +76,8 @@ class Batches:
         single = ~sample.crowd
         outlines = sample.masks() if about.recipe.masks else np.zeros((len(single), 1, 1), np.uint8)
         source = Example(
-            sample.picture().resized(size),
-            sample.boxes[single] * np.tile(np.divide(size, sample.size), 2),
+            channels(sample.picture(), size, about.recipe.infrared is not None),
+            boxes.scaled(sample.boxes[single], sample.size, size),
             sample.classes[single],
             outlines[single],
             sample.outlined[single] & about.recipe.masks,
@@ -98,7 +102,7 @@ def _cut(
     width, height = size.tolist()
     pixels = resize(source.pixels[top : top + extent[1], left : left + extent[0]], (width, height))
 
-    moved = (source.boxes - np.tile(corner, 2)) * np.tile(size / extent, 2)
+    moved = boxes.scaled(source.boxes - np.tile(corner, 2), tuple(extent), (width, height))
     inside = boxes.clipped(moved, (width, height))
     kept = boxes.areas(inside) >= MIN_VISIBLE * boxes.areas(moved)
     kept &= boxes.sizes(inside).min(axis=1) >= MIN_SIDE

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 @dataclass
 class Example:
     pixels: NDArray
-    """`(H, W, 3)` uint8 RGB."""
+    """`(H, W, 3)` uint8 RGB, or with infrared as a fourth channel."""
     boxes: NDArray
     classes: NDArray
     masks: NDArray

@@ -2,89 +2,97 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import onnx
-import torch
-from numpy.typing import NDArray
 
-from orchardeye.annotations.dataset import Dataset, Sample
-from orchardeye.core.detections import Detections
-from orchardeye.core.model_folder import DESCRIPTION, FLOAT_WEIGHTS, find_model, read_description
+from orchardeye.annotations.dataset import Dataset
+from orchardeye.core.errors import OrchardeyeError
+from orchardeye.core.model_folder import (
+    FLOAT_WEIGHTS,
+    find_model,
+    read_description,
+    write_description,
+)
 from orchardeye.core.progress import Progress, silent, tracked
-from orchardeye.core.writing import new_folder
-from orchardeye.detect import outliner
+from orchardeye.core.writing import new_folder, require_vacant
 from orchardeye.detect.description import DETECTOR_ONNX, OUTLINER_ONNX, Description
-from orchardeye.detect.detector import EVAL_MIN_SCORE, Detector
+from orchardeye.detect.detector import EVAL_MIN_SCORE
 from orchardeye.detect.evaluation import Evaluation, evaluate
 from orchardeye.detect.loading import load_detector
-from orchardeye.detect.network_detector import STRIDE, NetworkDetector
+from orchardeye.detect.tiling import TILE, cut
 from orchardeye.detect.train.families import load_network
 from orchardeye.detect.train.onnx_files import to_int8, to_onnx
+from orchardeye.detect.training_data import Source, gather
 
-CALIBRATION_IMAGES = 128
+CALIBRATION_IMAGES = 96
 
 
 def export(
-    model: str | Path, out: Path, dataset: Dataset, int8: bool = True, progress: Progress = silent
+    model: str | Path,
+    out: str | Path,
+    datasets: Sequence[Source] = (),
+    int8: bool = True,
+    progress: Progress = silent,
 ) -> tuple[Evaluation, Evaluation]:
-    """Write a model folder with ONNX files; return the scores before and after.
+    """Write a model folder with ONNX files, and return the validation scores before and after.
 
-    int8 takes its ranges from the training images of `dataset`; the scores are on its validation images.
+    int8 takes its ranges from training images. `datasets` default to those that trained the model.
     """
-    folder = find_model(model)
-    network = load_network(folder, read_description(folder, Description))
-    learned = dataset.subset("train").samples
-    chosen = np.random.default_rng(0).permutation(len(learned))[:CALIBRATION_IMAGES]
-    images, patches = _inputs(network.detector(), [learned[index] for index in chosen], progress)
+    folder, out = find_model(model), Path(out)
+    about = read_description(folder, Description)
+    require_vacant(out)
+    dataset = gather(
+        datasets or _trained_on(folder, about), about.data.label, about.data.seed, progress
+    )
+    network = load_network(folder, about)
+    detector = network.detector()
 
-    free_size = {
-        axis: STRIDE * torch.export.Dim(name) for axis, name in ((1, "rows"), (2, "columns"))
-    }
-    example = torch.zeros(1, 10 * STRIDE, 12 * STRIDE, 3, dtype=torch.uint8)
-    graphs = {DETECTOR_ONNX: (to_onnx(network, example, free_size), images)}
-    if network.description.recipe.masks:
-        example = torch.zeros(outliner.BATCH, outliner.SIDE, outliner.SIDE, 3, dtype=torch.uint8)
-        graphs[OUTLINER_ONNX] = to_onnx(network.get_submodule("outlines"), example, {}), patches
+    learned = dataset.subset("train").samples
+    images, patches = [], []
+    for index in tracked(
+        np.random.default_rng(0).permutation(len(learned))[:CALIBRATION_IMAGES].tolist(),
+        "Reading images",
+        progress,
+    ):
+        sample = learned[index]
+        picture = sample.picture()
+        shown = (
+            cut(picture, np.array([0, 0, *np.minimum(TILE, picture.size)]))
+            if about.tiled
+            else picture
+        )
+        images.append(detector.input_for(shown))
+        if detector.outliner:
+            patches += list(detector.outliner.batches(picture, sample.boxes)[:1])
+
     with new_folder(out) as draft:
-        for name in (DESCRIPTION, FLOAT_WEIGHTS):
-            shutil.copyfile(folder / name, draft / name)
-        for name, (graph, inputs) in graphs.items():
-            onnx.save(to_int8(graph, inputs) if int8 else graph, draft / name)
+        parts = ((DETECTOR_ONNX, network, images), (OUTLINER_ONNX, network.outlines, patches))
+        for name, module, inputs in parts:
+            if module is not None:
+                graph = to_onnx(module, inputs[0], any_size=module is network)
+                onnx.save(to_int8(graph, inputs) if int8 else graph, draft / name)
+        shutil.copyfile(folder / FLOAT_WEIGHTS, draft / FLOAT_WEIGHTS)
+        write_description(
+            draft, about.model_copy(update={"data": about.data.model_copy(update={"paths": ()})})
+        )
         held_out = dataset.subset("val")
-        return (
-            _score(network.detector(), held_out, "Scoring the original", progress),
-            _score(load_detector(draft), held_out, "Scoring the export", progress),
+        return _score(folder, held_out, "Scoring the original", progress), _score(
+            draft, held_out, "Scoring the export", progress
         )
 
 
-def _inputs(
-    detector: NetworkDetector, samples: Sequence[Sample], progress: Progress
-) -> tuple[list[NDArray], list[NDArray]]:
-    """What the detector and the outline network are given when they work on these images."""
-    images: list[NDArray] = []
-    patches: list[NDArray] = []
-
-    def note_image(pixels: NDArray, min_score: float) -> Detections:
-        images.append(pixels[None])
-        return Detections.empty(detector.names)
-
-    def note_patches(batch: NDArray) -> NDArray:
-        patches.append(batch)
-        return batch[..., 0]
-
-    for sample in tracked(samples, "Reading images", progress):
-        picture = sample.picture()
-        replace(detector, find=note_image, outliner=None)(picture)
-        outliner.Outliner(note_patches, detector.scaling)(picture, sample.boxes[: outliner.BATCH])
-    return images, patches
+def _trained_on(folder: Path, about: Description) -> list[Path]:
+    paths = [(folder / path).resolve() for path in about.data.paths]
+    if not paths or not all(path.exists() for path in paths):
+        raise OrchardeyeError(
+            f"{folder}: cannot find the images that trained it; name them with --data"
+        )
+    return paths
 
 
-def _score(detector: Detector, images: Dataset, task: str, progress: Progress) -> Evaluation:
-    found = [
-        detector(sample.picture(), EVAL_MIN_SCORE)
-        for sample in tracked(images.samples, task, progress)
-    ]
+def _score(folder: Path, images: Dataset, task: str, progress: Progress) -> Evaluation:
+    detector = load_detector(folder)
+    found = [detector(s.picture(), EVAL_MIN_SCORE) for s in tracked(images.samples, task, progress)]
     return evaluate(images, found)

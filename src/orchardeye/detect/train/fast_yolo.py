@@ -1,23 +1,18 @@
 """Our YOLO: a MobileNetV4 trunk, a top-down neck and one plain head at each stride."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from types import SimpleNamespace
 
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from orchardeye.core.detections import Detections
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.detect.description import Description
-from orchardeye.detect.network_detector import NetworkDetector
-from orchardeye.detect.outliner import Outliner
 from orchardeye.detect.train.example import Example
 from orchardeye.detect.train.layers import channels_first, conv, doubled
 from orchardeye.detect.train.network import Network
 from orchardeye.detect.train.outline_network import OutlineNetwork, training_patches
-from orchardeye.detect.train.ultralytics_bridge import yolo_loss, yolo_targets
-from orchardeye.detect.yolo_output import decode
+from orchardeye.detect.train.ultralytics_bridge import yolo_loss
 from orchardeye.training.backbones import timm_model
 
 STRIDES = (8, 16, 32)
@@ -60,7 +55,7 @@ class FastYolo(Network):
         return [tower(level) for tower, level in zip(self.towers, levels, strict=True)]
 
     def forward(self, pixels: Tensor) -> Tensor:
-        """From `(B, H, W, 3)` uint8 to what `yolo_output.decode` takes."""
+        """From `(B, H, W, 3)` uint8 to the dense layout of `detect.outputs`."""
         outputs = []
         for level, features in enumerate(self._towers(pixels)):
             rows, columns = (
@@ -76,37 +71,21 @@ class FastYolo(Network):
     def loss(self, examples: Sequence[Example]) -> Tensor:
         pixels = self.tensor([example.pixels for example in examples])
         levels = self._towers(pixels)
-        predictions: dict[str, object] = {
-            name: torch.cat(
-                [head(x).flatten(2) for head, x in zip(heads, levels, strict=True)], 2
-            ).float()
+        predictions = {
+            name: torch.cat([head(x).flatten(2) for head, x in zip(heads, levels, strict=True)], 2)
             for name, heads in (("boxes", self.distances), ("scores", self.classifiers))
         }
-        criterion = yolo_loss(len(self.description.names), STRIDES, pixels.device)
-        with torch.autocast(pixels.device.type, enabled=False):
-            parts, _ = criterion(predictions | {"feats": levels}, yolo_targets(examples))
-        loss = parts.sum() / len(examples)
-        if self.outlines is not None:
+        head = SimpleNamespace(
+            nc=len(self.description.names), reg_max=1, stride=torch.tensor(STRIDES).float()
+        )
+        loss = yolo_loss(head, predictions | {"feats": levels}, examples)
+        if isinstance(self.outlines, OutlineNetwork):
             patches, truth = training_patches(examples)
             if len(patches):
                 logits = self.outlines.logits(self.tensor(patches))
                 error = nn.functional.binary_cross_entropy_with_logits(logits, self.tensor(truth))
                 loss = loss + OUTLINE_GAIN * error
         return loss
-
-    def find(self, pixels: NDArray, min_score: float) -> Detections:
-        output = self(self.tensor([pixels]))[0].cpu().numpy()
-        return decode(output, self.description.names, min_score)
-
-    def detector(self) -> NetworkDetector:
-        if (outlines := self.outlines) is None:
-            return super().detector()
-
-        @torch.no_grad
-        def run(patches: NDArray) -> NDArray:
-            return outlines(self.tensor(patches)).cpu().numpy()
-
-        return replace(super().detector(), outliner=Outliner(run, self.description.scaling))
 
 
 @torch.no_grad

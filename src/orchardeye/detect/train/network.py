@@ -8,32 +8,41 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from orchardeye.core.detections import Detections
 from orchardeye.detect.description import Description
-from orchardeye.detect.network_detector import NetworkDetector
+from orchardeye.detect.network_detector import NetworkDetector, Run
 from orchardeye.detect.train.example import Example
 
 
 class Network(nn.Module):
+    """`forward`, which is exported, takes `(1, H, W, C)` uint8 to a layout of `detect.outputs`."""
+
     def __init__(self, description: Description) -> None:
         super().__init__()
         self.description = description
+        self.outlines: nn.Module | None = None
 
     @abstractmethod
     def loss(self, examples: Sequence[Example]) -> Tensor:
         """The mean loss of a batch of equally large examples."""
 
-    @abstractmethod
-    def find(self, pixels: NDArray, min_score: float) -> Detections:
-        """See `Finder`."""
-
     def detector(self) -> NetworkDetector:
-        self.eval()
-        about = self.description
-        return NetworkDetector(
-            torch.no_grad(self.find), about.names, about.scaling, about.min_score
-        )
+        outline = runner(self.outlines) if self.outlines else None
+        return NetworkDetector.described(self.description, runner(self), outline)
 
     def tensor(self, array: NDArray | Sequence[NDArray]) -> Tensor:
         """An array, or a stack of them, on this network's device."""
-        return torch.from_numpy(np.ascontiguousarray(array)).to(next(self.parameters()).device)
+        return _on_device_of(self, array)
+
+
+def runner(module: nn.Module) -> Run:
+    module.eval()
+
+    @torch.no_grad
+    def run(pixels: NDArray) -> NDArray:
+        return module(_on_device_of(module, pixels)).cpu().numpy()
+
+    return run
+
+
+def _on_device_of(module: nn.Module, array: NDArray | Sequence[NDArray]) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(array)).to(next(module.parameters()).device)

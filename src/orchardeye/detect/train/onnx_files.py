@@ -1,69 +1,74 @@
 """From torch to ONNX, and from float to int8."""
 
+import io
 import logging
 import os
-import sys
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from contextlib import redirect_stdout
 
 import onnx
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import nn
 
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = os.environ["NNCF_CI"] = "1"  # Either silences NNCF.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # NNCF gathers its statistics on ONNX Runtime.
 import nncf
 
 nncf.set_log_level(logging.ERROR)
-logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+for _name in ("torch.onnx", "torch.utils.cpp_extension"):
+    logging.getLogger(_name).setLevel(logging.ERROR)
 
 INPUT = "pixels"
 
 
-def to_onnx(module: nn.Module, example: Tensor, free_axes: Mapping[int, object]) -> onnx.ModelProto:
+def to_onnx(module: nn.Module, example: NDArray, any_size: bool) -> onnx.ModelProto:
+    """`any_size` leaves the input's height and width open."""
+    file = io.BytesIO()
+    free_axes = {INPUT: {1: "height", 2: "width"}} if any_size else None
+    # The tracing exporter: torchvision's detectors have branches written for it.
     with warnings.catch_warnings(action="ignore"):
-        program = torch.onnx.export(
+        torch.onnx.export(
             module.eval(),
-            (example,),
+            (torch.from_numpy(example),),
+            file,
             input_names=[INPUT],
-            dynamic_shapes=(free_axes,),
-            verbose=False,
-        )
-    model = program.model_proto  # type: ignore[union-attr]
-    # The exporter notes stack traces, and so this computer's paths, all over the graph.
-    graph = model.graph
-    for part in (
-        graph,
-        *graph.node,
-        *graph.input,
-        *graph.output,
-        *graph.value_info,
-        *graph.initializer,
-    ):
-        del part.metadata_props[:]
-    return model
+            dynamic_axes=free_axes,
+            dynamo=False,
+        )  # type: ignore[arg-type]
+    return onnx.load_from_string(file.getvalue())
 
 
 def to_int8(model: onnx.ModelProto, calibration: Iterable[NDArray]) -> onnx.ModelProto:
     """Quantise the convolutions. Decoding stays in float: a coordinate needs more than 8 bits."""
     inputs = [{INPUT: pixels} for pixels in calibration]
-    with redirect_stdout(sys.stderr):
+    with redirect_stdout(io.StringIO()):
         return nncf.quantize(
             model,
             nncf.Dataset(inputs),
             subset_size=len(inputs),
             preset=nncf.QuantizationPreset.MIXED,
-            ignored_scope=nncf.Scope(names=_after_last_convolutions(model.graph), validate=False),
+            ignored_scope=nncf.Scope(names=_kept_in_float(model.graph), validate=False),
         )
 
 
-def _after_last_convolutions(graph: onnx.GraphProto) -> list[str]:
-    feeding: set[str] = set()
-    tail = []
-    for node in reversed(graph.node):
-        if node.op_type == "Conv" or feeding.intersection(node.output):
-            feeding.update(node.input)
-        else:
-            tail.append(node.name)
-    return tail
+def _kept_in_float(graph: onnx.GraphProto) -> list[str]:
+    """All but the stretch from the first convolution to the last, short of any box suppression."""
+    after_first, before_last = _reached(graph, "Conv"), _reached(graph, "Conv", backwards=True)
+    quantized = after_first & before_last - _reached(graph, "NonMaxSuppression") - _reached(
+        graph, "If"
+    )
+    return [node.name for node in graph.node if node.name not in quantized]
+
+
+def _reached(graph: onnx.GraphProto, op_type: str, backwards: bool = False) -> set[str]:
+    """The nodes of a type, and all that take their output; or, backwards, all that feed them."""
+    tensors: set[str] = set()
+    names = set()
+    for node in reversed(graph.node) if backwards else graph.node:
+        near, far = (node.output, node.input) if backwards else (node.input, node.output)
+        if node.op_type == op_type or tensors.intersection(near):
+            tensors.update(far)
+            names.add(node.name)
+    return names

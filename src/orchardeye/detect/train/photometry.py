@@ -1,8 +1,10 @@
-"""Random changes of light, colour and sharpness, cheap enough for a CPU that is also training."""
+"""Random changes of light and colour, cheap enough for a CPU that is also training."""
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+NOISE_SHARE = 0.1
 
 
 def vary_light(rgb: NDArray, rng: np.random.Generator, keep_color: bool) -> NDArray:
@@ -24,17 +26,10 @@ def vary_light(rgb: NDArray, rng: np.random.Generator, keep_color: bool) -> NDAr
     tones = (levels[:, None] / 255) ** np.exp(rng.normal(0.1, 0.3))
     rgb = _look_up(rgb, haze + tones * gains * (255 - haze))
 
-    match rng.integers(10):
-        case 0:
-            return cv2.GaussianBlur(rgb, (0, 0), rng.uniform(0.5, 1.4))
-        case 1:
-            return cv2.blur(rgb, (int(rng.choice([3, 5])), 1))
-        case 2:
-            return cv2.addWeighted(rgb, 2, cv2.GaussianBlur(rgb, (0, 0), 1), -1, 0)
-        case 3:
-            strength = int(rng.integers(3, 14))
-            noise = rng.integers(0, 2 * strength + 1, rgb.shape, np.uint8)
-            return cv2.addWeighted(rgb, 1, noise, 1, -strength)
+    if rng.random() < NOISE_SHARE:
+        strength = int(rng.integers(3, 14))
+        noise = rng.integers(0, 2 * strength + 1, rgb.shape, np.uint8)
+        return cv2.addWeighted(rgb, 1, noise, 1, -strength)
     return rgb
 
 

@@ -14,6 +14,7 @@ from orchardeye.core.progress import Progress
 from orchardeye.detect.description import Description
 from orchardeye.detect.detector import EVAL_MIN_SCORE
 from orchardeye.detect.evaluation import evaluate
+from orchardeye.detect.tiling import Tiled
 from orchardeye.detect.train.batches import Batches
 from orchardeye.detect.train.families import build_network
 from orchardeye.detect.train.network import Network
@@ -60,7 +61,8 @@ class _Judge:
     threshold: float = 0.25
 
     def validate(self, network: Network) -> dict[str, float]:
-        detector = replace(network.detector(), outliner=None)
+        boxes_only = replace(network.detector(), outliner=None)
+        detector = Tiled(boxes_only) if network.description.tiled else boxes_only
         stop, self.seconds = time.time() + self.seconds, math.inf
         found = []
         for sample in self.images.samples:

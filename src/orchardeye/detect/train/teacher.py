@@ -5,11 +5,15 @@ import os
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from orchardeye.core import masks
+from orchardeye.core.boxes import scaled
+from orchardeye.core.images import Picture
 
 MODEL = "facebook/sam2.1-hiera-tiny"
 BOXES_AT_ONCE = 16
+MIN_PREDICTED_IOU = 0.85
 
 
 class Teacher:
@@ -24,9 +28,11 @@ class Teacher:
         self._model = Sam2Model.from_pretrained(MODEL, use_safetensors=True).to(self._device)
 
     @torch.inference_mode()
-    def outline(self, rgb: NDArray, boxes: NDArray) -> tuple[NDArray, NDArray]:
-        """A mask for each box, and SAM's own estimate of that mask's IoU."""
-        prompt = self._processor(images=rgb, input_boxes=[boxes.tolist()], return_tensors="pt")
+    def __call__(self, picture: Picture, boxes: NDArray) -> NDArray:
+        """A mask for each box; an empty one where SAM itself has doubts."""
+        prompt = self._processor(
+            images=picture.rgb, input_boxes=[boxes.tolist()], return_tensors="pt"
+        )
         prompt = prompt.to(self._device)
         with torch.autocast(self._device, torch.bfloat16):
             embeddings = self._model.get_image_embeddings(prompt["pixel_values"])
@@ -36,11 +42,8 @@ class Teacher:
             ]
         logits = torch.cat([a.pred_masks[0, :, 0] for a in answers]).float().cpu().numpy()
         quality = torch.cat([a.iou_scores[0, :, 0] for a in answers]).float().cpu().numpy()
-        to_logits = np.tile(np.divide(logits.shape[:0:-1], rgb.shape[1::-1]), 2)
-        grids = np.stack(
-            [
-                masks.sample(*pair)
-                for pair in zip(logits, masks.windows(boxes) * to_logits, strict=True)
-            ]
-        )
-        return (255 / (1 + np.exp(-grids.clip(-20, 20)))).astype(np.uint8), quality
+        windows = scaled(masks.windows(boxes), picture.size, logits.shape[:0:-1])
+        # Outside the image the logits read 0, which must not count as half inside.
+        grids = np.array(list(map(masks.sample, logits, windows)))
+        trusted = (quality >= MIN_PREDICTED_IOU)[:, None, None] & (grids != 0)
+        return (expit(grids) * 255 * trusted).astype(np.uint8)
