@@ -20,9 +20,14 @@ def test_every_problem_is_listed_with_its_file(tmp_path):
         "orphan.txt": LINE,
     }
     result = check_dataset(files(tmp_path, contents))
-    assert sorted(error.removeprefix(f"{tmp_path}/").partition(":")[0] for error in result.errors) == [
-        "bad.txt, line 1", "bad.txt, line 3", "cut.jpg", "orphan.txt", "text.jpg"
-    ]  # fmt: skip
+    places = [error.removeprefix(f"{tmp_path}/").partition(":")[0] for error in result.errors]
+    assert sorted(places) == [
+        "bad.txt, line 1",
+        "bad.txt, line 3",
+        "cut.jpg",
+        "orphan.txt",
+        "text.jpg",
+    ]
     kinds = {warning.kind for warning in result.warnings}
     assert kinds == {"repeated box", "similar class names", "class without objects"}
 

@@ -30,7 +30,8 @@ LAYOUTS = {
         "val.txt": "/content/set/images/val/b.jpg",
     },
     "Roboflow YOLO": {
-        "data.yaml": "train: ../train/images\nval: ../valid/images\ntest: ../test/images\nnames: [apple]",
+        "data.yaml": "train: ../train/images\nval: ../valid/images\ntest: ../test/images\n"
+        "names: [apple]",
         "README.roboflow.txt": "Exported on Monday",
         "train/images/a.jpg": ...,
         "train/labels/a.txt": LINE,
@@ -105,6 +106,18 @@ def test_a_folder_of_two_formats_says_which_is_read(tmp_path, caplog):
     assert objects_of(load_dataset(tmp_path, format="yolo"))["a"][0][0] == "pear"
 
 
+def test_a_folder_labelled_half_in_one_format_is_refused(tmp_path):
+    files(tmp_path, {"a.jpg": ..., "a.xml": voc(APPLE), "b.jpg": ..., "b.txt": LINE})
+    with pytest.raises(OrchardeyeError, match=r"only yolo labels \(b\)"):
+        load_dataset(tmp_path)
+
+
+def test_stray_files_do_not_decide_the_format(tmp_path):
+    strays = {"camera.xml": "<settings/>", "notes.json": "{", "found.json": coco({"score": 1})}
+    dataset = load_dataset(files(tmp_path, {"a.jpg": ..., "a.txt": LINE, **strays}))
+    assert dataset.format == "yolo"
+
+
 @pytest.mark.parametrize("format", WRITERS)
 def test_infrared_images_follow_their_photos(tmp_path, format):
     infrared = np.full((48, 64), 1234, np.uint16)
@@ -155,6 +168,7 @@ MALFORMED = [
     ("data.yaml", "names: [apple", "not valid YAML"),
     ("data.yaml", "names: {1000000000: apple}", "names"),
     ("data.yaml", "names: [apple]\ntrain: .\nval: nowhere", "val: found no nowhere"),
+    ("data.yaml", "names: [apple]\ntrain: .", "train: no label file"),
     ("c.json", '{"images": [\n{]}', "line 2 column 2"),
     ("c.json", {"images": 3, "categories": []}, "no list of images"),
     ("c.json", coco({}, {"bbox": [1, 2, 3]}), r"annotations\[1\] \(id 2\): bbox"),

@@ -34,7 +34,7 @@ def in_image_frame(sample: Sample, header: Header, problems: Problems) -> Sample
     sizes = f"states {_text(stated)} for {sample.path.name}, which is {_text(header.size)}"
     if not all(stated) or not len(sample.boxes):
         return replace(sample, size=header.size)
-    if _same_shape(stated, header.size):
+    if stated != header.stored_size and _same_shape(stated, header.size):
         problems.add("labels scaled to a resized image", where, sizes)
         return _moved(sample, header.size, None)
     if _same_shape(stated, header.stored_size):

@@ -68,7 +68,10 @@ def from_grid(mask: NDArray, box: NDArray, size: Size) -> Rle:
     inside[:, 1:-1] = coverage.T >= masks.INSIDE
     column, row = np.nonzero(inside[:, 1:] != inside[:, :-1])
     flips = (column + columns.start) * size[1] + row + rows.start
-    runs = np.diff(flips, prepend=0, append=size[0] * size[1])
+    # A run that leaves the bottom of one column and enters the top of the next is unbroken.
+    flips, times = np.unique(flips, return_counts=True)
+    end = size[0] * size[1]
+    runs = np.diff(flips[(times == 1) & (flips < end)], prepend=0, append=end)
     return from_runs(runs.tolist(), size)
 
 

@@ -138,7 +138,7 @@ def _detections(
     known = f"the categories ({listed([f'{key}: {name}' for key, name in categories.items()])})"
     classes = objects.indices("category_id", index_of, known)
     scored = any("score" in row for row in objects.rows)
-    scores = objects.numbers("score") if scored else np.ones(len(image))
+    scores = objects.numbers("score", required=True) if scored else np.ones(len(image))
     boxes = objects.boxes()
     outlines = objects.outlines(image, sizes, boxes)
     for row in np.flatnonzero((boxes[:, 2:] < boxes[:, :2]).any(axis=1)).tolist():

@@ -1,6 +1,7 @@
 """COCO: a JSON file for each split, with boxes, polygons, RLE masks and crowds."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -20,13 +21,19 @@ from orchardeye.core.progress import Progress, tracked
 def read(
     contents: Mapping[Path, Row], root: Path, problems: Problems, progress: Progress
 ) -> Dataset:
-    categories = {file: coco_file.read_categories(contents[file], file) for file in contents}
-    ids = _class_ids(contents, categories)
-    samples: list[Sample] = []
-    described: dict[tuple[str | None, Path], Path] = {}
+    categories: dict[Path, dict[int, str]] = {}
+    ids: dict[str, int] = {}
     for file, content in contents.items():
         with problems.collecting():
-            found = _read_file(file, content, root, categories[file], list(ids), problems, progress)
+            own = coco_file.read_categories(content, file)
+            for identity, name in _classes(content, file, own).items():
+                ids.setdefault(name, identity)
+            categories[file] = own
+    samples: list[Sample] = []
+    described: dict[tuple[str | None, Path], Path] = {}
+    for file, own in categories.items():
+        with problems.collecting():
+            found = _read_file(file, contents[file], root, own, list(ids), problems, progress)
             keys = [(sample.split, sample.path) for sample in found]
             if twice := next((key for key in keys if key in described), None):
                 cause = f"describes {twice[1].name}, as {described[twice]} does; name one file"
@@ -37,24 +44,19 @@ def read(
     return Dataset(tuple(ids), samples, tuple(ids.values()) if distinct else None)
 
 
-def _class_ids(
-    contents: Mapping[Path, Row], categories: Mapping[Path, dict[int, str]]
-) -> dict[str, int]:
-    """One id for each name in all the files, less the parent categories that have no objects."""
-    ids: dict[str, int] = {}
-    for file, content in contents.items():
-        used = set(coco_file.ids_of(_annotations(content, file), "category_id"))
-        children = [
-            (coco_file.plain_id(row["id"]), clean_name(row.get("supercategory")))
-            for row in content["categories"]
-        ]
-        parents: dict[str, set[int]] = {}
-        for identity, parent in children:
-            parents.setdefault(parent, set()).add(identity)
-        for identity, name in categories[file].items():
-            if identity in used or not parents.get(name, set()) - {identity}:
-                ids.setdefault(name, identity)
-    return ids
+def _classes(content: Row, file: Path, categories: dict[int, str]) -> dict[int, str]:
+    """The categories, less those that have no objects and are another's parent."""
+    used = set(coco_file.ids_of(_annotations(content, file), "category_id"))
+    children = defaultdict(set)
+    for row in content["categories"]:
+        children[clean_name(row.get("supercategory"))].add(coco_file.plain_id(row["id"]))
+    return {key: name for key, name in categories.items() if key in used or children[name] <= {key}}
+
+
+def _split_of(file: Path, root: Path) -> str | None:
+    """The one split that a file's name holds, else its folder's."""
+    named = set(map(split_named, re.split(r"[\W_]+", file.stem))) - {None}
+    return named.pop() if len(named) == 1 else split_named(*file.relative_to(root).parts[:-1])
 
 
 def _annotations(content: Row, file: Path) -> list[Row]:
@@ -77,11 +79,11 @@ def _read_file(
     classes = objects.indices("category_id", index_of, "its categories")
     boxes = objects.boxes()
     outlines = objects.outlines(image, [sample.size for sample in images.values()], boxes)
-    crowd, areas = objects.numbers("iscrowd", 0) > 0, objects.numbers("area", np.nan)
-    scores, attributes = objects.numbers("score", np.nan), objects.attributes()
+    crowd, areas = objects.numbers("iscrowd") > 0, objects.numbers("area")
+    scores, attributes = objects.numbers("score"), objects.attributes()
     scored = len(scores) > 0 and np.isfinite(scores).all()
 
-    split = split_named(*file.relative_to(root).parts[:-1], *re.split(r"[\W_]+", file.stem))
+    split = _split_of(file, root)
     finder = _ImageFinder(file, split)
     samples = []
     pairs = list(zip(images.values(), objects.by_image(image, len(images)), strict=True))

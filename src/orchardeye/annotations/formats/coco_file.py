@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from orchardeye.annotations import outlines
 from orchardeye.annotations.dataset import Sample, Source
-from orchardeye.annotations.formats.sheets import clean_name, number
+from orchardeye.annotations.formats.sheets import clean_name, stated_size
 from orchardeye.annotations.outlines import Outline
 from orchardeye.annotations.problems import ERROR, Problems, listed
 from orchardeye.core.boxes import from_xywh
@@ -72,15 +72,11 @@ def read_images(content: Row, file: Path, categories: Mapping[int, str]) -> dict
         if identity is None or identity in images:
             cause = "has no id" if identity is None else f"the id {identity} is used twice"
             raise OrchardeyeError(f"{where}: {cause}")
-        width, height = (
-            round(number(row.get(key) or 0, where, key)) for key in ("width", "height")
-        )
-        if min(width, height) < 0 or max(width, height, width * height) > MAX_PIXELS:
-            raise OrchardeyeError(f"{where}: {width}x{height} is not a size that can be read")
+        size = stated_size(row.get("width"), row.get("height"), where)
         name = str(row.get("file_name") or identity).strip().replace("\\", "/")
         others = {key: value for key, value in row.items() if key not in IMAGE_FIELDS}
-        source = Source(file, (width, height), False, identity, categories, others)
-        images[identity] = Sample(Path(name), (width, height), source=source)
+        source = Source(file, size, False, identity, categories, others)
+        images[identity] = Sample(Path(name), size, source=source)
     return dict(sorted(images.items(), key=lambda item: (isinstance(item[0], str), item[0])))
 
 
@@ -111,16 +107,19 @@ class Objects:
             self.sound[unknown] = False
         return found
 
-    def numbers(self, key: str, default: float | None = None) -> NDArray:
-        """A field with one number; without a default, it must be there and be finite."""
-        values = [row.get(key, default) for row in self.rows]
+    def numbers(self, key: str, required: bool = False) -> NDArray:
+        """A field with one number; NaN where it is absent."""
+        values = [row.get(key) for row in self.rows]
+        absent = values.count(None)
+        if absent == len(values) and not required:
+            return np.full(absent, np.nan)
         try:
-            column = np.fromiter(values, float, len(values))
+            column = np.fromiter(values, float, len(values))  # type: ignore[arg-type]
         except ValueError, TypeError, OverflowError:
-            column = np.array([_floats(value, ()) for value in values]).reshape(-1)
-        if default is None:
-            for index in np.flatnonzero(~np.isfinite(column)).tolist():
-                self.refuse(index, f"{key} is missing or not a number")
+            column = np.array([_floats(value, ()) for value in values])
+        for index in np.flatnonzero(~np.isfinite(column)).tolist():
+            if required or values[index] is not None:
+                self.refuse(index, f"{key} must be a number")
         return column
 
     def boxes(self) -> NDArray:

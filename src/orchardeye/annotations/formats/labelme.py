@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, FiniteFloat, NonNegativeInt
+from pydantic import BaseModel, FiniteFloat
 
 from orchardeye.annotations import outlines
 from orchardeye.annotations.dataset import Dataset
-from orchardeye.annotations.formats.sheets import Label, Sheet, clean_name, read_sheets
+from orchardeye.annotations.formats.sheets import Label, Sheet, clean_name, read_sheets, stated_size
 from orchardeye.annotations.layout import Tree, base_name
 from orchardeye.annotations.problems import ERROR, Problems
 from orchardeye.core.progress import Progress
@@ -36,8 +36,8 @@ class _File(BaseModel):
     shapes: list[_Shape]
     imagePath: str | None = None
     imageData: str | None = None
-    imageWidth: NonNegativeInt | None = None
-    imageHeight: NonNegativeInt | None = None
+    imageWidth: float | None = None
+    imageHeight: float | None = None
 
 
 def read(tree: Tree, problems: Problems, progress: Progress) -> Dataset:
@@ -67,7 +67,7 @@ def _parse(file: Path, problems: Problems) -> Sheet | None:
             objects[key].append((place, shape))
     return Sheet(
         base_name(parsed.imagePath or ""),
-        (parsed.imageWidth or 0, parsed.imageHeight or 0),
+        stated_size(parsed.imageWidth, parsed.imageHeight, str(file)),
         [_label(parts[0][0], [shape for _, shape in parts]) for parts in objects.values()],
         embeds_image=bool(parsed.imageData),
     )

@@ -14,7 +14,7 @@ from orchardeye.annotations.layout import Tree, folded
 from orchardeye.annotations.outlines import Outline
 from orchardeye.annotations.problems import ERROR, MISSING_IMAGE, Problems
 from orchardeye.core.errors import OrchardeyeError
-from orchardeye.core.images import Size, read_header
+from orchardeye.core.images import MAX_PIXELS, Size, read_header
 from orchardeye.core.progress import Progress, tracked
 from orchardeye.core.reading import read_text
 
@@ -49,6 +49,14 @@ def number(text: object, where: str, what: str) -> float:
         pass
     found = "missing" if text is None else f"{str(text)[:40]!r}, not a number"
     raise OrchardeyeError(f"{where}: {what} is {found}")
+
+
+def stated_size(width: object, height: object, where: str) -> Size:
+    """An image's size as a file gives it; 0 where it gives none."""
+    size = (round(number(width or 0, where, "width")), round(number(height or 0, where, "height")))
+    if max(*size, size[0] * size[1]) > MAX_PIXELS:
+        raise OrchardeyeError(f"{where}: {size[0]:g}x{size[1]:g} is not a size that can be read")
+    return size if min(size) > 0 else (0, 0)
 
 
 def read_class_list(file: Path) -> list[str]:

@@ -11,7 +11,14 @@ from xml.etree.ElementTree import Element
 import defusedxml.ElementTree
 
 from orchardeye.annotations.dataset import Dataset
-from orchardeye.annotations.formats.sheets import Label, Sheet, clean_name, number, read_sheets
+from orchardeye.annotations.formats.sheets import (
+    Label,
+    Sheet,
+    clean_name,
+    number,
+    read_sheets,
+    stated_size,
+)
 from orchardeye.annotations.layout import Tree, base_name
 from orchardeye.annotations.problems import Problems
 from orchardeye.core.errors import OrchardeyeError
@@ -59,15 +66,12 @@ def _parse(file: Path, problems: Problems) -> Sheet | None:
         problems.add("file left out", file, f"its root is <{root.tag}>, not VOC's <annotation>")
         return None
     fields, size = _texts(root), _texts(_child(root, "size"))
-    width, height = (
-        max(0, round(number(size.get(side, 0), str(file), f"<{side}>")))
-        for side in ("width", "height")
-    )
+    stated = stated_size(size.get("width"), size.get("height"), str(file))
     labels = []
     for count, element in enumerate((child for child in root if _tag(child) == "object"), 1):
         with problems.collecting():
             labels.append(_label(element, f"{file}, object {count}", problems))
-    return Sheet(base_name(fields.get("filename", fields.get("path", ""))), (width, height), labels)
+    return Sheet(base_name(fields.get("filename", fields.get("path", ""))), stated, labels)
 
 
 def _label(element: Element, place: str, problems: Problems) -> Label:

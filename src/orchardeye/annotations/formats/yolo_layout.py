@@ -12,7 +12,15 @@ from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.reading import read_text, read_yaml
 
 MAX_CLASSES = 10_000
-_NOT_LABELS = ("classes", "predefined_classes", "readme", "license", "notes", "requirements")
+_NOT_LABELS = (
+    "classes",
+    "predefined_classes",
+    "readme",
+    "license",
+    "notes",
+    "requirements",
+    "trainval",
+)
 
 
 class Entry(NamedTuple):
@@ -38,13 +46,13 @@ def read_config(file: Path) -> Config | None:
 
 
 def label_files(tree: Tree) -> list[Path]:
-    return [
-        file
-        for file in tree.files[".txt"]
-        if (stem := file.name.lower().partition(".")[0]) not in _NOT_LABELS
-        and not (split_named(stem) and stem.isalpha())
-        and stem != "trainval"
-    ]
+    """The text files, less those that by their names are lists or notes."""
+    return [file for file in tree.files[".txt"] if _may_label(file) or tree.has_image_for(file)]
+
+
+def _may_label(file: Path) -> bool:
+    stem = file.name.lower().partition(".")[0]
+    return stem not in _NOT_LABELS and not (stem.isalpha() and split_named(stem))
 
 
 def find_entries(tree: Tree | None, config: Config | None, problems: Problems) -> list[Entry]:
@@ -54,7 +62,12 @@ def find_entries(tree: Tree | None, config: Config | None, problems: Problems) -
         return _entries_in(tree or Tree(config.file.parent if config else Path()), names, problems)
     if names is None and (lists := (tree or Tree(config.file.parent)).named(*CLASS_LISTS)):
         names = read_class_list(lists[0])
-    return _entries_listed(listed, names, problems)
+    entries = _entries_listed(listed, names, problems)
+    labelled = {entry.split for entry in entries if entry.labels}
+    for split in dict.fromkeys(entry.split for entry in entries if entry.split not in labelled):
+        cause = f"{split or UNSPLIT}: no label file lies beside its images or in labels/"
+        problems.add("split without labels" if labelled else ERROR, config.file, cause)
+    return entries
 
 
 def _names(config: Config) -> list[str] | None:
@@ -131,7 +144,7 @@ def _entries_listed(
     for image, split in dict.fromkeys(images):
         if (folder := image.parent) not in by_folder:
             by_folder[folder] = _labels_for(folder)
-            unused.update(by_folder[folder].values())
+            unused.update(filter(_may_label, by_folder[folder].values()))
         entries.append(Entry(image, by_folder[folder].get(folded(image.stem)), split, names))
     unused.difference_update(entry.labels for entry in entries)
     if unused:
@@ -148,7 +161,7 @@ def _labels_for(folder: Path) -> dict[str, Path]:
         folded(file.stem): file
         for home in (folder, *filter(None, mirrors))
         if home.is_dir()
-        for file in label_files(Tree(home, recursive=False))
+        for file in Tree(home, recursive=False).files[".txt"]
     }
 
 
