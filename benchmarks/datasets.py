@@ -67,11 +67,8 @@ def main() -> None:
                 ),
             }
             for job, command in jobs.items():
-                timing = timed(*command)
-                print(
-                    f"{images:7,} images  {job:20} {timing.seconds:6.2f} s {timing.peak_mb:5.0f} MB",
-                    flush=True,
-                )
+                seconds, peak_mb, _ = timed(*command)
+                print(f"{images:7,} images  {job:20} {seconds:6.2f} s {peak_mb:5.0f} MB")
 
 
 if __name__ == "__main__":

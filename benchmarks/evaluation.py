@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from commands import PROGRAMS, Timing, timed
 
-OBJECTS, DETECTIONS = 60, 80
+OBJECTS, DETECTIONS = 30, 80
 PYCOCOTOOLS = """
 import sys
 from pycocotools.coco import COCO

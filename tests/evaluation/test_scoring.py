@@ -76,6 +76,11 @@ def test_detections_in_a_crowd_are_neither_right_nor_wrong():
     assert (result.ap, result.precision, result.count_error["mae"]) == (1, 1, 0)
 
 
+def test_a_pile_of_repeated_boxes_is_refused():
+    with pytest.raises(OrchardeyeError, match="limit of 250,000"):
+        evaluate(Dataset(NAMES, [truth([0] * 600)]), [found([0] * 600)])
+
+
 def test_class_names_are_matched_by_name(caplog):
     one, two = Dataset(NAMES, [truth([0], [1])]), Dataset(NAMES, [truth([0, 1], [0, 1])])
     assert evaluate(two, [found([0, 1], classes=[1, 0], names=("PEAR", "Apple"))]).ap == 1

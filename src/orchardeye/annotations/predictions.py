@@ -137,16 +137,15 @@ def _detections(
     index_of = {identity: index for index, identity in enumerate(categories)}
     known = f"the categories ({listed([f'{key}: {name}' for key, name in categories.items()])})"
     classes = objects.indices("category_id", index_of, known)
-    scored = any("score" in row for row in objects.rows)
+    scored = "score" in objects.fields
     scores = objects.numbers("score", required=True) if scored else np.ones(len(image))
     boxes = objects.boxes()
     outlines = objects.outlines(image, sizes, boxes)
     for row in np.flatnonzero((boxes[:, 2:] < boxes[:, :2]).any(axis=1)).tolist():
         objects.refuse(row, "bbox has a negative width or height")
     objects.problems.raise_errors()
-    column = np.fromiter(outlines, object, len(outlines)) if any(outlines) else None
     names = tuple(categories.values())
-    everything = TracedDetections(boxes, scores, classes, names, outlines=column)
+    everything = TracedDetections(boxes, scores, classes, names, outlines=outlines)
     return [everything[rows] for rows in objects.by_image(image, len(sizes))]
 
 
@@ -215,7 +214,7 @@ def _read_results(
     objects = Objects(rows, file, Problems(), "results")
     image = objects.indices("image_id", {key: n for n, key in enumerate(ids)}, known_as)
 
-    used = set(coco_file.ids_of(rows, "category_id"))
+    used = coco_file.distinct_ids(rows, "category_id")
     categories = dict((sources[0] and sources[0].categories) or {})
     if not categories:
         first = 0 if 0 in used else 1

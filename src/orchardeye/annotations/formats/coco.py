@@ -2,10 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from orchardeye.annotations.dataset import Dataset, Sample
 from orchardeye.annotations.fitting import in_image_frame, within_image
@@ -33,7 +35,7 @@ def read(
     described: dict[tuple[str | None, Path], Path] = {}
     for file, own in categories.items():
         with problems.collecting():
-            found = _read_file(file, contents[file], root, own, list(ids), problems, progress)
+            found = _read_file(file, contents[file], root, own, ids, problems, progress)
             keys = [(sample.split, sample.path) for sample in found]
             if twice := next((key for key in keys if key in described), None):
                 cause = f"describes {twice[1].name}, as {described[twice]} does; name one file"
@@ -46,7 +48,7 @@ def read(
 
 def _classes(content: Row, file: Path, categories: dict[int, str]) -> dict[int, str]:
     """The categories, less those that have no objects and are another's parent."""
-    used = set(coco_file.ids_of(_annotations(content, file), "category_id"))
+    used = coco_file.distinct_ids(_annotations(content, file), "category_id")
     children = defaultdict(set)
     for row in content["categories"]:
         children[clean_name(row.get("supercategory"))].add(coco_file.plain_id(row["id"]))
@@ -68,14 +70,15 @@ def _read_file(
     content: Row,
     root: Path,
     categories: dict[int, str],
-    names: list[str],
+    names: Collection[str],
     problems: Problems,
     progress: Progress,
 ) -> list[Sample]:
     images = coco_file.read_images(content, file, categories)
     objects = Objects(_annotations(content, file), file, problems)
     image = objects.indices("image_id", {key: n for n, key in enumerate(images)}, "its images")
-    index_of = {key: names.index(name) for key, name in categories.items() if name in names}
+    numbers = {name: number for number, name in enumerate(names)}
+    index_of = {key: numbers[name] for key, name in categories.items() if name in numbers}
     classes = objects.indices("category_id", index_of, "its categories")
     boxes = objects.boxes()
     outlines = objects.outlines(image, [sample.size for sample in images.values()], boxes)
@@ -88,7 +91,6 @@ def _read_file(
     samples = []
     pairs = list(zip(images.values(), objects.by_image(image, len(images)), strict=True))
     for empty, rows in tracked(pairs, f"Reading {file.name}", progress):
-        indices = rows.tolist()
         found = finder.find(empty.path)
         sample = Sample(
             found or finder.folders[0] / empty.path,
@@ -97,8 +99,8 @@ def _read_file(
             classes[rows],
             crowd[rows],
             split or split_named(*empty.path.parts[-3:-1]),
-            [outlines[index] for index in indices],
-            [attributes[index] for index in indices],
+            () if outlines is None else outlines[rows].tolist(),
+            () if attributes is None else attributes[rows].tolist(),
             scores[rows] if scored else None,
             areas[rows],
             source=empty.source,
@@ -109,10 +111,14 @@ def _read_file(
             else:
                 problems.add(MISSING_IMAGE, file, f"found no {empty.path}")
             if all(sample.size):
-                place = lambda row, rows=indices: objects.place(rows[row])  # noqa: E731
+                place = partial(_place, objects, rows)
                 sample = within_image(sample, place, problems, as_coco=True)
             samples.append(sample)
     return samples
+
+
+def _place(objects: Objects, rows: NDArray, row: int) -> str:
+    return objects.place(int(rows[row]))
 
 
 class _ImageFinder:

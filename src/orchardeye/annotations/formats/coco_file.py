@@ -1,7 +1,7 @@
 """One COCO file, of labels or of predictions, checked and sorted into images."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain, pairwise
+from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +25,6 @@ OBJECT_FIELDS = frozenset(
     {"id", "image_id", "category_id", "bbox", "area", "iscrowd", "segmentation", "score"}
 )
 IMAGE_FIELDS = frozenset({"id", "file_name", "width", "height"})
-_NO_ATTRIBUTES: Mapping[str, Any] = {}
 
 
 def rows_of(content: object, key: str, file: Path) -> list[Row]:
@@ -47,9 +46,16 @@ def plain_id(value: object) -> Any:
     return value if isinstance(value, int) else None
 
 
-def ids_of(rows: Sequence[Row], key: str) -> list[Any]:
-    ids = [row.get(key) for row in rows]
-    return ids if set(map(type, ids)) <= {int} else list(map(plain_id, ids))
+def field_of(rows: Sequence[Row], key: str) -> list[Any]:
+    return list(map(dict.get, rows, repeat(key), strict=False))
+
+
+def distinct_ids(rows: Sequence[Row], key: str) -> set[Any]:
+    ids = field_of(rows, key)
+    try:
+        return set(map(plain_id, set(ids)))
+    except TypeError:
+        return set(map(plain_id, ids))
 
 
 def read_categories(content: Row, file: Path) -> dict[int, str]:
@@ -86,6 +92,7 @@ class Objects:
     def __init__(self, rows: list[Row], file: Path, problems: Problems, key: str = "annotations"):
         self.rows, self.file, self.problems, self._key = rows, file, problems, key
         self.sound = np.ones(len(rows), bool)
+        self.fields: set[str] = set().union(*rows)
 
     def place(self, index: int) -> str:
         identity = f" (id {self.rows[index]['id']})" if "id" in self.rows[index] else ""
@@ -98,8 +105,12 @@ class Objects:
 
     def indices(self, key: str, index_of: Mapping[Any, int], known_as: str) -> NDArray:
         """Look up an id field. Ids that are not known give one error, which lists them."""
-        ids = ids_of(self.rows, key)
-        found = np.array([index_of.get(identity, -1) for identity in ids], int)
+        ids = field_of(self.rows, key)
+        try:
+            found = np.fromiter(map(index_of.__getitem__, ids), int, len(ids))
+        except KeyError, TypeError:
+            ids = list(map(plain_id, ids))
+            found = np.array([index_of.get(identity, -1) for identity in ids], int)
         if unknown := np.flatnonzero(found < 0).tolist():
             strays = dict.fromkeys("(none)" if ids[row] is None else ids[row] for row in unknown)
             cause = f"{key} {listed(strays, 20)}: not among {known_as}"
@@ -109,12 +120,11 @@ class Objects:
 
     def numbers(self, key: str, required: bool = False) -> NDArray:
         """A field with one number; NaN where it is absent."""
-        values = [row.get(key) for row in self.rows]
-        absent = values.count(None)
-        if absent == len(values) and not required:
-            return np.full(absent, np.nan)
+        if key not in self.fields and not required:
+            return np.full(len(self.rows), np.nan)
+        values = field_of(self.rows, key)
         try:
-            column = np.fromiter(values, float, len(values))  # type: ignore[arg-type]
+            column = np.fromiter(values, float, len(values))
         except ValueError, TypeError, OverflowError:
             column = np.array([_floats(value, ()) for value in values])
         for index in np.flatnonzero(~np.isfinite(column)).tolist():
@@ -124,11 +134,11 @@ class Objects:
 
     def boxes(self) -> NDArray:
         """Corners; NaN where a row has no `bbox` but an outline to take it from."""
-        values = [row.get("bbox") for row in self.rows]
+        values = field_of(self.rows, "bbox")
         try:
-            if set(map(type, values)) - {list} or set(map(len, values)) - {4}:  # type: ignore[arg-type]
+            if set(map(type, values)) - {list} or set(map(len, values)) - {4}:
                 raise ValueError
-            xywh = np.fromiter(chain.from_iterable(values), float, 4 * len(values))  # type: ignore[arg-type]
+            xywh = np.fromiter(chain.from_iterable(values), float, 4 * len(values))
         except ValueError, TypeError, OverflowError:
             xywh = np.array([_floats(value, (4,)) for value in values])
         boxes = from_xywh(xywh.reshape(-1, 4))
@@ -137,13 +147,11 @@ class Objects:
                 self.refuse(index, "bbox must be four numbers: x, y, width, height")
         return boxes
 
-    def outlines(
-        self, image: NDArray, sizes: Sequence[Size], boxes: NDArray
-    ) -> list[Outline | None]:
-        """Each row's outline, which also fills in a missing box."""
-        found: list[Outline | None] = [row.get("segmentation") or None for row in self.rows]
-        if not any(found):
-            return found
+    def outlines(self, image: NDArray, sizes: Sequence[Size], boxes: NDArray) -> NDArray | None:
+        """Each row's outline, which also fills in a missing box; `None` if no row has one."""
+        if "segmentation" not in self.fields:
+            return None
+        found = [given or None for given in field_of(self.rows, "segmentation")]
         boxless = np.isnan(boxes[:, 0]).tolist()
         for index, segmentation in enumerate(found):
             if segmentation is None or not self.sound[index]:
@@ -154,15 +162,13 @@ class Objects:
                     boxes[index] = outlines.bounds(outline) if outline else 0
             except (ValueError, TypeError, OverflowError) as error:
                 self.refuse(index, f"segmentation: {error}")
-        return found
+        return np.fromiter(found, object, len(found)) if any(found) else None
 
-    def attributes(self) -> list[Mapping[str, Any]]:
-        return [
-            _NO_ATTRIBUTES
-            if OBJECT_FIELDS.issuperset(row)
-            else {key: value for key, value in row.items() if key not in OBJECT_FIELDS}
-            for row in self.rows
-        ]
+    def attributes(self) -> NDArray | None:
+        """Each row's fields that COCO does not define; `None` if no row has any."""
+        if not (others := self.fields - OBJECT_FIELDS):
+            return None
+        return np.array([{key: row[key] for key in row if key in others} for row in self.rows])
 
     def by_image(self, image: NDArray, count: int) -> Iterator[NDArray]:
         """For each of `count` images, its sound rows in the file's order."""

@@ -3,6 +3,7 @@
 Coordinates are taken as they stand, with no shift by one, since LabelImg applies none.
 """
 
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -20,7 +21,7 @@ from orchardeye.annotations.formats.sheets import (
     stated_size,
 )
 from orchardeye.annotations.layout import Tree, base_name
-from orchardeye.annotations.problems import Problems
+from orchardeye.annotations.problems import ERROR, Problem, Problems
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.progress import Progress
 from orchardeye.core.reading import read_bytes
@@ -47,35 +48,40 @@ def _root(file: Path) -> Element:
         raise OrchardeyeError(f"{file}: not valid XML: {error}") from error
 
 
-def _tag(element: Element) -> str:
-    return element.tag.rpartition("}")[2].lower()
+@lru_cache
+def _plain(tag: str) -> str:
+    return tag.rpartition("}")[2].lower()
 
 
-def _texts(parent: Element | None) -> dict[str, str]:
-    children = () if parent is None else parent
-    return {_tag(child): text for child in children if (text := (child.text or "").strip())}
+def _children(parent: Element | None) -> dict[str, Element]:
+    return {} if parent is None else {_plain(child.tag): child for child in parent}
 
 
-def _child(parent: Element, *tags: str) -> Element | None:
-    return next((child for child in parent if _tag(child) in tags), None)
+def _texts(children: dict[str, Element]) -> dict[str, str]:
+    return {tag: text for tag, child in children.items() if (text := (child.text or "").strip())}
 
 
 def _parse(file: Path, problems: Problems) -> Sheet | None:
     root = _root(file)
-    if _tag(root) != "annotation":
+    if _plain(root.tag) != "annotation":
         problems.add("file left out", file, f"its root is <{root.tag}>, not VOC's <annotation>")
         return None
-    fields, size = _texts(root), _texts(_child(root, "size"))
+    children = _children(root)
+    fields, size = _texts(children), _texts(_children(children.get("size")))
     stated = stated_size(size.get("width"), size.get("height"), str(file))
     labels = []
-    for count, element in enumerate((child for child in root if _tag(child) == "object"), 1):
-        with problems.collecting():
+    for count, element in enumerate((child for child in root if _plain(child.tag) == "object"), 1):
+        try:
             labels.append(_label(element, f"{file}, object {count}", problems))
+        except OrchardeyeError as error:
+            problems.append(Problem(ERROR, str(error)))
     return Sheet(base_name(fields.get("filename", fields.get("path", ""))), stated, labels)
 
 
 def _label(element: Element, place: str, problems: Problems) -> Label:
-    fields, corners = _texts(element), _texts(_child(element, "bndbox", "bbox"))
+    children = _children(element)
+    box_element = children.get("bndbox", children.get("bbox"))
+    fields, corners = _texts(children), _texts(_children(box_element))
     if "name" not in fields or not corners:
         raise OrchardeyeError(f"{place}: has no {'<bndbox>' if 'name' in fields else '<name>'}")
     x0, y0, x1, y1 = (number(corners.get(tag), place, f"<{tag}>") for tag in _CORNERS)

@@ -28,8 +28,9 @@ def read(
     entries = find_entries(tree, config, problems)
     has_keypoints = config is not None and "kpt_shape" in config.fields
     lists = dict.fromkeys(tuple(entry.names) for entry in entries if entry.names is not None)
-    names = tuple(dict.fromkeys(name for names in lists for name in names))
-    renumbered = {own: np.array([names.index(name) for name in own], int) for own in lists}
+    met: dict[str, int] = {}
+    renumbered = {own: np.array([met.setdefault(n, len(met)) for n in own], int) for own in lists}
+    names = tuple(met)
     samples = []
     for entry in tracked(entries, "Reading labels", progress):
         with problems.collecting():

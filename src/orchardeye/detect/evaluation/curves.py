@@ -13,7 +13,9 @@ class Curves:
 
     def __init__(self, matcher: Matcher, matches: Matches, class_count: int):
         overlaps, order = matcher.overlaps, matcher.order
-        order = order[np.argsort(matcher.found_classes[order].astype(np.int16), kind="stable")]
+        # numpy sorts small integers in linear time.
+        classes = matcher.found_classes[order].astype(np.min_scalar_type(class_count))
+        order = order[np.argsort(classes, kind="stable")]
         self._image = overlaps.found.image[order]
         self._starts = np.searchsorted(matcher.found_classes[order], np.arange(class_count + 1))
         self._truth_image = overlaps.truths.image[matches.wanted]

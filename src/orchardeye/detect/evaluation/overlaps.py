@@ -1,8 +1,8 @@
 """All images' objects and detections as flat columns, with the pairs that overlap."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from hotcoco import mask as rle_tools
@@ -17,6 +17,8 @@ from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.progress import Progress, tracked
 
 MIN_IOU = 0.5
+MAX_PAIRS = 250_000
+"""In one image. A tree of 5,000 fruit, each detected ten times, has a fifth of this."""
 _BLOCK = 1 << 20
 """The most overlaps held at once, however crowded an image is."""
 
@@ -65,7 +67,6 @@ def find_overlaps(
     truth_xywh = boxes.to_xywh(truth_boxes.astype(float))
     found_xywh = boxes.to_xywh(np.concatenate([one.boxes for one in predictions], dtype=float))
     found_area = found_xywh[:, 2] * found_xywh[:, 3]
-    crowd = np.concatenate([sample.crowd for sample in samples])
 
     pairs = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
     first_truth = first_found = 0
@@ -76,12 +77,8 @@ def find_overlaps(
         if masks and len(found):
             truths, found = _rles(samples[index], predictions[index])
             found_area[found_rows] = rle_tools.area(found)
-        step = max(1, _BLOCK // max(1, len(truths)))
-        for start in range(0, len(found) if len(truths) else 0, step):
-            iou = rle_tools.iou(found[start : start + step], truths, crowd[truth_rows]).ravel()
-            close = np.flatnonzero(iou >= MIN_IOU)
-            row, column = np.divmod(close, len(truths))
-            pairs.append((row + (first_found + start), column + first_truth, iou[close]))
+        for row, column, iou in _close_pairs(found, truths, samples[index]):
+            pairs.append((row + first_found, column + first_truth, iou))
         first_truth, first_found = truth_rows.stop, found_rows.stop
 
     images = np.arange(len(samples))
@@ -91,7 +88,7 @@ def find_overlaps(
             images.repeat(truth_counts),
             np.concatenate([sample.classes for sample in samples]).astype(int),
             np.concatenate([sample.areas for sample in samples]),
-            crowd,
+            np.concatenate([sample.crowd for sample in samples]),
         ),
         Found(
             images.repeat(found_counts),
@@ -101,6 +98,21 @@ def find_overlaps(
         ),
         Pairs(*map(np.concatenate, zip(*pairs, strict=True))),
     )
+
+
+def _close_pairs(found: Any, truths: Any, sample: Sample) -> Iterator[tuple[NDArray, ...]]:
+    """Rows, columns and overlaps, a block at a time, of two lists of boxes or of masks."""
+    step, total = max(1, _BLOCK // max(1, len(truths))), 0
+    for start in range(0, len(found) if len(truths) else 0, step):
+        iou = rle_tools.iou(found[start : start + step], truths, sample.crowd).ravel()
+        close = np.flatnonzero(iou >= MIN_IOU)
+        if (total := total + len(close)) > MAX_PAIRS:
+            raise OrchardeyeError(
+                f"{sample.path}: more than the limit of {MAX_PAIRS:,} overlapping pairs of "
+                "detections and labels; remove repeated boxes"
+            )
+        row, column = np.divmod(close, len(truths))
+        yield row + start, column, iou[close]
 
 
 def _rles(sample: Sample, detections: Detections) -> tuple[list, list]:
