@@ -9,6 +9,7 @@ from threading import Lock
 
 from orchardeye.core.detections import Detections
 from orchardeye.core.errors import OrchardeyeError
+from orchardeye.core.images import Size
 from orchardeye.detect.detector import Detector
 from orchardeye.detect.loading import load_detector
 from orchardeye.robot.frame import Frame
@@ -52,17 +53,24 @@ class GivenDetections:
 
     def __init__(self, given: Given):
         self._origin: object = "the detections"
+        self._sizes: Mapping[str, Size] = {}
         if not isinstance(given, Mapping):
             from orchardeye.annotations.predictions import read_detections
 
             self._origin, given = given, read_detections(Path(given))
+            self._sizes = given.sizes
         self._by_name = given
         self._missing: list[str] = []
         self._used = False
 
     def find(self, frame: Frame, name: str, threads: int) -> Detections:
         if name in self._by_name:
-            self._used = True
+            self._used, size = True, self._sizes.get(name, (0, 0))
+            if all(size) and size != frame.picture.size:
+                raise OrchardeyeError(
+                    f"{self._origin}: its boxes for {name} are on an image of {size[0]}x{size[1]}, "
+                    f"but the frame is {frame.picture.size[0]}x{frame.picture.size[1]}"
+                )
             return self._by_name[name]
         if len(self._missing) < _MAX_NOTICES:
             self._missing.append(name)

@@ -10,7 +10,6 @@ from orchardeye.robot.vectors import moved, squared_distance
 
 GATE = 0.6
 """Fruit are solid, so two places within this many diameters hold the same one."""
-MAX_JUMP_M = 0.6
 _VOTERS = 30
 _AGREEMENT_M = 0.01
 _STIFFNESS_M2 = 0.01
@@ -26,7 +25,9 @@ class Alignment(NamedTuple):
     """How many of them the move lays closely on it."""
 
 
-def align(seen: NDArray, diameters: NDArray, known: NDArray, expected: NDArray) -> Alignment | None:
+def align(
+    seen: NDArray, diameters: NDArray, known: NDArray, expected: NDArray, max_shift_m: float
+) -> Alignment | None:
     """The move that best lays `seen` on `known`, or None if they are plainly different fruit.
 
     `expected` is the likeliest shift.
@@ -35,7 +36,7 @@ def align(seen: NDArray, diameters: NDArray, known: NDArray, expected: NDArray) 
     usual = _settled(seen, diameters, known, expected, rounds=1)
     if usual.agreeing >= overlap / 2:
         return usual
-    other = _settled(seen, diameters, known, _voted_shift(seen, known), rounds=3)
+    other = _settled(seen, diameters, known, _voted_shift(seen, known, max_shift_m), rounds=3)
     # Any two fruit can be laid on each other, and a few more by chance.
     if other.agreeing >= max(3, 2 * usual.agreeing, overlap / 4):
         return other
@@ -69,11 +70,11 @@ def _fitted(sources: NDArray, targets: NDArray, weights: NDArray) -> NDArray:
     return move
 
 
-def _voted_shift(seen: NDArray, known: NDArray) -> NDArray:
+def _voted_shift(seen: NDArray, known: NDArray, max_shift_m: float) -> NDArray:
     """The shift that most pairs of fruit suggest; of equals, the least."""
     shifts = (known - seen[:: 1 + len(seen) // _VOTERS, None]).reshape(-1, 3)
     lengths = np.linalg.norm(shifts, axis=1)
-    shifts, votes = shifts[lengths < MAX_JUMP_M], -lengths[lengths < MAX_JUMP_M]
+    shifts, votes = shifts[lengths < max_shift_m], -lengths[lengths < max_shift_m]
     _add_votes(shifts, votes)
     return shifts[votes.argmax()] if len(shifts) else np.zeros(3)
 

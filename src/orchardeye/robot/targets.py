@@ -126,7 +126,8 @@ class Targets:
             return self._tracker.new_ids(len(seen)), seen, frame.pose
         if frame.pose is None:
             return self._tracker.update(seen, frame.time_s, pose, in_world=False)
-        return self._tracker.update(seen, frame.time_s, frame.pose, in_world=True)
+        ids, seen, _ = self._tracker.update(seen, frame.time_s, frame.pose, in_world=True)
+        return ids, seen, frame.pose
 
     def _reasons(
         self, observation: Observation, ids: NDArray, diameters: NDArray, pick_points: NDArray

@@ -1,7 +1,7 @@
 """Lasting ids, and centres refined over many views.
 
-Tracks stand still in a *map*: the world if frames carry poses, and otherwise a frame that is held
-to the fruit themselves (see `odometry`).
+Tracks stand still in a *map* that is held to the fruit themselves (see `odometry`). A pose, where
+there is one, is the first guess of the camera's place in it.
 """
 
 import math
@@ -10,13 +10,17 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.odometry import MAX_JUMP_M, Alignment, align
+from orchardeye.robot.odometry import Alignment, align
 from orchardeye.robot.pairing import cheapest_pairs
 from orchardeye.robot.tracks import TRACK, absorb, mismatches
 from orchardeye.robot.vectors import moved
 
 MAX_TRACKS = 4096
 """When all are in use, those longest unseen are forgotten."""
+MAX_JUMP_M = 0.6
+MAX_POSE_ERROR_M = 0.1
+OVERRULING = 6
+"""This many fruit that move together show an error in the given pose, or a swaying tree."""
 COAST_S = 0.5
 """The camera is taken to keep its velocity across gaps up to this long."""
 
@@ -54,19 +58,20 @@ class Tracker:
         centers, near = moved(pose, located["center"]), self._slots_near(pose, ranges.max())
         known = self._tracks["center"][near[self._tracks["support"][near] > 0]]
         expected = self._velocity * (elapsed if elapsed <= COAST_S else 0)
-        alignment = align(centers, located["diameter"], known, expected)
-        if alignment:
-            slots = self._match(seen, alignment.move @ pose, near)
-            if not in_world:
-                pose = self._drive(alignment, elapsed, centers, located["sigma"]) @ pose
-        else:
-            if not in_world:
-                self._tracks["last_seen"], near = 0, near[:0]  # Lost: a match would be by chance.
-            slots = self._match(seen, pose, near)
+        max_shift_m = MAX_POSE_ERROR_M if in_world else MAX_JUMP_M
+        alignment = align(centers, located["diameter"], known, expected, max_shift_m)
+        if alignment is None and not in_world:
+            self._tracks["last_seen"], near = 0, near[:0]  # Lost: a match would be by chance.
+        elif alignment and (not in_world or alignment.agreeing >= OVERRULING):
+            pose = self._drive(alignment, elapsed, centers, located["sigma"]) @ pose
 
+        seen, eye = _carried(pose, seen), pose[:3, 3].copy()
+        costs, slots = np.empty((len(seen), len(near))), np.full(len(seen), -1)
+        mismatches(seen, self._tracks, near, eye, self._frame, costs)
+        rows, columns = cheapest_pairs(costs)
+        slots[rows] = near[columns]
         self._start_tracks(slots)
-        seen = _carried(pose, seen)
-        absorb(seen, self._tracks, slots, pose[:3, 3].copy(), ranges.mean())
+        absorb(seen, self._tracks, slots, eye, ranges.mean())
         return self._tracks["id"][slots], _carried(np.linalg.inv(pose), seen), pose
 
     def _restart(self) -> None:
@@ -81,14 +86,6 @@ class Tracker:
         recent = self._tracks["last_seen"][slots] == self._frame - 1
         return slots[near | recent]
 
-    def _match(self, seen: NDArray, pose: NDArray, near: NDArray) -> NDArray:
-        """Each sighting's slot, or -1."""
-        costs, slots = np.empty((len(seen), len(near))), np.full(len(seen), -1)
-        mismatches(_carried(pose, seen), self._tracks, near, pose[:3, 3].copy(), self._frame, costs)
-        rows, columns = cheapest_pairs(costs)
-        slots[rows] = near[columns]
-        return slots
-
     def _drive(
         self, found: Alignment, elapsed: float, centers: NDArray, sigmas: NDArray
     ) -> NDArray:
@@ -98,7 +95,7 @@ class Tracker:
             shifts = moved(move, centers) - centers
             if np.vdot(shifts, shifts) < 4 * np.vdot(sigmas, sigmas) / len(sigmas):
                 move = np.eye(4)
-            if elapsed > 0:
+            if elapsed > 0 and not self._in_world:
                 self._velocity += (shifts.mean(axis=0) / elapsed - self._velocity) * 0.7
         self._vehicle = move @ self._vehicle
         return move

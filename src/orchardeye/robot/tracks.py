@@ -15,7 +15,9 @@ from orchardeye.robot.odometry import GATE
 from orchardeye.robot.vectors import dot, plus, squared_distance, vector
 
 RECENT_FRAMES = 30
-"""For this long after a sighting, its box can outweigh a disagreement in range."""
+"""Over this many, a track's last box loses its weight as evidence."""
+SAME_BOX = 0.3
+"""Boxes that differ by less, in diameters, outweigh a disagreement in range."""
 PLAIN_VIEW = 0.7
 """Two views that each show this share of a fruit are not mistaken about its range."""
 MOST_SUPPORT = 3
@@ -83,9 +85,9 @@ def _mismatch(sighting: Record, track: Record, eye: NDArray, range_m: float, fra
     if not (on_disc or aside < GATE / 2) or (track.support and size > 1.6 * track.diameter):
         return math.inf
     if not (track.support and sighting.diameter > 0):
-        return 0.45 + 1.5 * image
+        return 0.1 + 1.5 * image
     sure = min(sighting.visible, track.visible) > PLAIN_VIEW or track.marked
-    return math.inf if sure or unseen == 1 else 0.6 + 1.5 * image
+    return math.inf if sure or image > SAME_BOX / (1 + 4 * unseen) else 0.6 + 1.5 * image
 
 
 @step

@@ -1,0 +1,1 @@
+"""Counting and sizing each fruit once along recorded rows."""
