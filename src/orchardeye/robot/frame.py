@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.images import Picture
 from orchardeye.robot.camera import Camera
+from orchardeye.robot.registration import registered_ir
 from orchardeye.robot.rigid import rigid_transform
 
 
@@ -24,7 +26,7 @@ class _OnDemand:
             vars(owner)["ir"] = load()
         return vars(owner)["ir"]
 
-    def __set__(self, owner: object, value: NDArray | Callable[[], NDArray | None] | None) -> None:
+    def __set__(self, owner: object, value: NDArray | Callable[[], NDArray] | None) -> None:
         vars(owner)["ir"] = value
 
 
@@ -44,7 +46,7 @@ class Frame:
     """Fitted to the images: `camera.depth` is None exactly when depth is registered to colour."""
     time_s: float | None = None
     ir: _OnDemand = _OnDemand()
-    """Infrared, on the depth image's grid."""
+    """Infrared, on the depth image's grid. `picture.ir` has it on the colour image's."""
     pose: NDArray | None = None
     """4x4: the colour camera in the world."""
     name: str | None = None
@@ -68,8 +70,8 @@ class Frame:
             time_s=None if self.time_s is None else float(self.time_s),
             pose=None if self.pose is None else rigid_transform(self.pose, "pose"),
         )
-        if self.camera.depth is None:
-            picture.ir = vars(self)["ir"]
+        if (ir := vars(self)["ir"]) is not None:
+            picture.ir = partial(_ir_in_color, ir, depth, self.camera)
 
     @property
     def age_s(self) -> float | None:
@@ -87,6 +89,12 @@ class Frame:
 
     def __repr__(self) -> str:
         return f"Frame(name={self.name!r}, time_s={self.time_s}, size={self.picture.size})"
+
+
+def _ir_in_color(ir: NDArray | Callable[[], NDArray], depth: NDArray, camera: Camera) -> NDArray:
+    pixels = ir() if callable(ir) else ir
+    raw = camera.depth is not None and pixels.shape[:2] == depth.shape
+    return registered_ir(pixels, depth, camera) if raw else pixels
 
 
 def _checked_depth(depth: NDArray) -> NDArray:
