@@ -5,7 +5,7 @@
 # height:     the usual range of height over width, which tells how far from round an outline may be.
 version: 1
 crops:
-  fruit: {diameter_m: [0.012, 0.20], height: [0.85, 1.15]}
+  fruit: {diameter_m: [0.010, 0.20], height: [0.85, 1.15]}
   apple: {diameter_m: [0.025, 0.11], height: [0.82, 1.05]}
   apricot: {diameter_m: [0.018, 0.07], height: [0.95, 1.15]}
   avocado: {diameter_m: [0.03, 0.11], height: [1.2, 1.7]}

@@ -14,7 +14,7 @@ from orchardeye.robot.frame import Frame
 from orchardeye.robot.lens import Lens, project_point
 
 _RAY_STEP = 8
-"""Rays are tabulated this many pixels apart. Between them the error is under 0.03 px."""
+"""Rays are tabulated this many pixels apart. Between them the error is under 0.1 px."""
 
 
 class DepthView(NamedTuple):

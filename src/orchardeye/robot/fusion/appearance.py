@@ -15,7 +15,7 @@ from orchardeye.robot.fusion.sightlines import Sightlines
 from orchardeye.robot.fusion.skin import find_skin
 
 _USUAL_SCALING = Scaling()
-_AMPLE_SCALE = 0.03
+_AMPLE_SCALE = 0.02
 """A box larger than this is no easier to measure."""
 
 

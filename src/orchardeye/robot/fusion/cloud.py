@@ -107,7 +107,8 @@ def _label(skin: NDArray, to_box: NDArray, used: int, points: NDArray) -> None:
     for i in range(used):
         across = to_box[0, 0] * points[0, i] + to_box[0, 1] * points[1, i] + to_box[0, 2]
         down = to_box[1, 0] * points[0, i] + to_box[1, 1] * points[1, i] + to_box[1, 2]
-        points[3, i] = skin_at(skin, GRID / 2 + BOX_CELLS * across, GRID / 2 + BOX_CELLS * down)
+        belief = skin_at(skin, GRID / 2 + BOX_CELLS * across, GRID / 2 + BOX_CELLS * down)
+        points[3, i] = min(max((belief - 0.35) / 0.3, 0.0), 1.0)
     for i in range(used, CAPACITY):
         points[0, i], points[1, i], points[2, i], points[3, i] = 100, 0, 1, 0
 

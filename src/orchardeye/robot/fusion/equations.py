@@ -70,7 +70,7 @@ def reading_equations(
         miss = (points[2, i] - plane - slant * (y - egg[Y]) + round_share * bulge) * facing
         # The rim is where the sensor mixes the fruit with what lies behind it.
         clear_of_rim = min(max((facing - single(0.3)) * single(4), single(0)), single(1))
-        weight = tukey(miss, limit) * clear_of_rim * (single(0.05) + points[3, i])
+        weight = tukey(miss, limit) * clear_of_rim * (single(0.01) + points[3, i])
         total, squares = total + weight, squares + weight * miss * miss
         root = math.sqrt(weight) * gain
         steep, level = -root * round_share / egg[RADIUS], root * facing

@@ -25,7 +25,7 @@ from orchardeye.robot.fusion.shape import (
 from orchardeye.robot.fusion.sightlines import Sightlines
 from orchardeye.robot.fusion.skin import BOX_CELLS, GRID
 
-_FACE, _RING = 0.9, (1.1, 1.35)
+_FACE, _LIT, _RING = 0.9, 0.95, (1.1, 1.35)
 """In radii from the centre."""
 
 
@@ -76,7 +76,9 @@ def _weigh_all(
         out.bulge_error[n] = math.sqrt(abs(normal[3, 3] * normal[4, 4]) / max(near - 4, 1e-3))
         ring = _count_level(clouds.points[n], fruit, normal[4])
         out.merged[n] = ring / (disc * (_RING[1] ** 2 - _RING[0] ** 2))
-        shown = _skin_area(skin[n], to_box[n], fruit) / area
+        shown = _skin_area(skin[n], to_box[n], fruit) / (area * _LIT**2)
+        # Depth and colour never quite agree along a leaf's edge.
+        before = max(before - 0.03 * disc, 0.0)
         out.visible[n] = min(shown, 1.0) * on / (on + before + 1e-6)
 
 
@@ -125,7 +127,7 @@ def _count_level(points: NDArray, fruit: NDArray, plane: NDArray) -> float:
 
 @step
 def _skin_area(grid: NDArray, to_box: NDArray, fruit: NDArray) -> float:
-    """The area of the skin that lies inside the outline."""
+    """The area of the skin inside the outline, less a rim that is too dim and blurred to judge."""
     egg, cells = egg_of(fruit, False), single(0)
     cell = 1 / (BOX_CELLS * (to_box[0, 0] * to_box[1, 1] - to_box[0, 1] * to_box[1, 0]))
     xx, xy = single(to_box[1, 1] * cell), single(-to_box[0, 1] * cell)
@@ -136,5 +138,5 @@ def _skin_area(grid: NDArray, to_box: NDArray, fruit: NDArray) -> float:
         for j in range(GRID):
             right, down = first_x + single(np.int32(j)), first_y + single(i)
             spread, _ = spread_at(egg, xx * right + xy * down, yx * right + yy * down)
-            cells += single((grid[i, j] > 127) & (spread < egg[RADIUS] ** 2))
+            cells += single((grid[i, j] > 127) & (spread < single(_LIT**2) * egg[RADIUS] ** 2))
     return 2 * cells * abs(cell) / BOX_CELLS

@@ -15,11 +15,11 @@ from orchardeye.robot.fusion.equations import (
     reading_equations,
     side_equations,
 )
-from orchardeye.robot.fusion.guess import drop_covered, guess_circle, guess_distance
+from orchardeye.robot.fusion.guess import drop_covered, guess_distance, guess_outline
 from orchardeye.robot.fusion.kernel import kernel, step
 from orchardeye.robot.fusion.outline import SPOKES
 from orchardeye.robot.fusion.priors import Priors
-from orchardeye.robot.fusion.shape import RADIUS, SHIFT_X, SQUAT, UNKNOWNS, X, Y, Z
+from orchardeye.robot.fusion.shape import FLAT, RADIUS, SHIFT_X, SQUAT, UNKNOWNS, X, Y, Z
 from orchardeye.robot.fusion.sightlines import Sightlines
 
 _LEAST_ROUNDS, _MOST_ROUNDS = 3, 8
@@ -41,8 +41,7 @@ class Fits(NamedTuple):
 
 def fit_fruit(sight: Sightlines, edges: NDArray, clouds: Clouds, priors: Priors) -> Fits:
     fits = Fits(priors.mean.copy(), np.zeros_like(priors.mean), *np.zeros((3, len(edges))))
-    offsets = sight.sides[..., 2:]
-    sides = np.concatenate([sight.sides, offsets == offsets], axis=2)
+    sides = np.concatenate([sight.sides, np.isfinite(sight.sides[..., 2:])], axis=2)
     _fit_all(sight.scale, sides, edges.copy(), clouds, priors, fits)
     return fits
 
@@ -55,29 +54,24 @@ def _fit_all(
     table = np.zeros((UNKNOWNS + 1, EQUATIONS), np.float32)
     chosen, normal = np.empty((5, CAPACITY), np.float32), np.empty((UNKNOWNS + 1, UNKNOWNS + 1))
     for n in range(len(edges)):
-        points, fruit, outline, box = clouds.points[n], fits.fruit[n], edges[n], sides[n]
-        bumps, slack, box_sigma = priors.bumps[n], priors.box_slack, priors.box_spread[n]
-        most_noise = 1.6 * priors.noise[n]
+        fruit, outline, box = fits.fruit[n], edges[n], sides[n]
+        edge_noise, most_noise = priors.edge_noise[n], 1.6 * priors.noise[n]
         noise = min(most_noise + priors.spread[n, SHIFT_X] / 2, 0.25)
-        for attempt in range(2):
-            guess_circle(outline, box, slack + 0.1 + 2 * box_sigma, fruit)
-            found = guess_distance(points, 2.5 * noise, fruit, chosen)
-            if attempt or not found:
-                break
-            if drop_covered(outline, box, points, clouds.density[n], fruit, chosen[0]) < 3:
-                break
-        if not found:
+        if not _guess(n, scales[n], outline, box, clouds, priors, noise, fruit, chosen):
             fruit[:] = math.nan
             continue
-        choose_readings(points, fruit, chosen)
-        alike = clouds.density[n] * math.pi * fruit[RADIUS] ** 2 / _BUMPS_ACROSS
+        choose_readings(clouds.points[n], fruit, chosen)
+        # A sensor that misreads the bulge of each fruit differently misreads its details too.
+        bumps = max(priors.bumps, 0.3 * priors.spread[n, FLAT])
+        shared = bumps**2 * clouds.density[n] * math.pi * fruit[RADIUS] ** 2 / _BUMPS_ACROSS
+        edge_sigma = math.sqrt(edge_noise**2 + priors.bumps**2 * SPOKES / _BUMPS_AROUND)
         for turn in range(_MOST_ROUNDS):
-            limit, sigma = 3.5 * bumps + 0.08 * 0.5**turn, bumps * (SPOKES / _BUMPS_AROUND) ** 0.5
-            share, scatter = edge_equations(outline, fruit, limit, sigma, table)
-            side_equations(box, fruit, slack, box_sigma, table)
-            sigma = math.sqrt(noise**2 + alike * bumps**2)
+            # Both limits start wide, as the guess is rough, and close in.
+            limit, sigma = 3.5 * edge_noise + 0.08 * 0.5**turn, math.sqrt(noise**2 + shared)
+            share, scatter = edge_equations(outline, fruit, limit, edge_sigma, table)
+            side_equations(box, fruit, priors.box_slack, priors.box_spread[n], table)
             seen = reading_equations(chosen, fruit, priors.slant[n], 3.5 * noise, sigma, table)
-            noise = max(min(1.25 * seen, most_noise), bumps, 0.55 * noise)
+            noise = max(min(1.25 * seen, most_noise), edge_noise, 0.55 * noise)
             _start_from_priors(priors, n, scales[n], fruit, normal)
             add_rows(table, normal)
             solve(normal)
@@ -86,6 +80,32 @@ def _fit_all(
         fits.edge_share[n], fits.edge_scatter[n], fits.noise[n] = share, scatter, noise
         for a in range(UNKNOWNS):
             fits.variance[n, a] = -normal[a, a]
+
+
+@step
+def _guess(
+    n: int,
+    scale: float,
+    edges: NDArray,
+    sides: NDArray,
+    clouds: Clouds,
+    priors: Priors,
+    noise: float,
+    fruit: NDArray,
+    scratch: NDArray,
+) -> bool:
+    """Guess twice if the first distance shows that edges were a leaf's, or the size is odd."""
+    points, usual, spread = clouds.points[n], math.nan, priors.log_diameter_spread
+    for again in (False, True):
+        guess_outline(edges, sides, priors, n, usual, fruit)
+        found = guess_distance(points, 2.5 * noise, fruit, scratch)
+        if again or not found:
+            break
+        usual = _usual_radius(priors, scale, fruit)
+        dropped = drop_covered(edges, sides, points, clouds.density[n], fruit, scratch[0])
+        if dropped < 3 and abs(math.log(usual / fruit[RADIUS])) < spread:
+            break
+    return found
 
 
 @step
@@ -99,10 +119,15 @@ def _start_from_priors(
         normal[a, a] = 1 / priors.spread[n, a] ** 2
         normal[UNKNOWNS, a] = (priors.mean[n, a] - fruit[a]) * normal[a, a]
     # The other fruit's sizes are a hint that an odd one may ignore.
-    miss = priors.log_diameter - math.log(2 * fruit[RADIUS] * scale) - fruit[Z] * scale
-    weight = 1 / (priors.log_diameter_spread**2 + miss**2 / 2)
+    miss = math.log(_usual_radius(priors, scale, fruit) / fruit[RADIUS])
+    weight = 1 / (priors.log_diameter_spread**2 + miss**2 / 4)
     normal[RADIUS, RADIUS] += weight / fruit[RADIUS] ** 2
     normal[UNKNOWNS, RADIUS] += weight * miss / fruit[RADIUS]
+
+
+@step
+def _usual_radius(priors: Priors, scale: float, fruit: NDArray) -> float:
+    return math.exp(priors.log_diameter - fruit[Z] * scale) / (2 * scale)
 
 
 @step

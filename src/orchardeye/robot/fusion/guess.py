@@ -1,4 +1,4 @@
-"""Where a fit starts: the circle that most edges agree on, at the distance most readings give."""
+"""Where a fit starts: the oval that most edges agree on, at the distance most readings give."""
 
 import math
 
@@ -7,50 +7,63 @@ from numpy.typing import NDArray
 from orchardeye.robot.fusion.cloud import CAPACITY
 from orchardeye.robot.fusion.kernel import single, step
 from orchardeye.robot.fusion.outline import SPOKES
+from orchardeye.robot.fusion.priors import Priors
 from orchardeye.robot.fusion.shape import RADIUS, SQUAT, X, Y, Z, bulge_at, egg_of, spread_at, tukey
 
-_CANDIDATES = 16
+_TRIALS, _CANDIDATES = 72, 16
 _NEAR_EDGE = 0.22
 
 
 @step
-def guess_circle(edges: NDArray, sides: NDArray, slack: float, fruit: NDArray) -> None:
-    """Try circles through three edges each. The box's sides may lie `slack` outside them."""
-    squat, best, whole = fruit[SQUAT], 0.0, 0.0
+def guess_outline(
+    edges: NDArray, sides: NDArray, priors: Priors, n: int, usual: float, fruit: NDArray
+) -> None:
+    """Try ovals through three edges each. `usual` is the radius to expect, or NaN."""
+    slack, best, whole = priors.box_slack + 0.1 + 2 * priors.box_spread[n], 0.0, 0.0
     for k in range(SPOKES):
         whole += edges[2, k]
-    for trial in range(2 * SPOKES):
-        gap, a = (10, 6, 3, 5)[trial % 4], trial * 11 // 4 % SPOKES
-        b, c = (a + gap) % SPOKES, (a + 2 * gap) % SPOKES
-        if min(edges[2, a], edges[2, b], edges[2, c]) == 0:
-            continue
-        bx, by = edges[0, b] - edges[0, a], (edges[1, b] - edges[1, a]) * squat
-        cx, cy = edges[0, c] - edges[0, a], (edges[1, c] - edges[1, a]) * squat
-        b2, c2, cross = bx * bx + by * by, cx * cx + cy * cy, 2 * (bx * cy - by * cx)
-        x, y = (cy * b2 - by * c2) / cross, (bx * c2 - cx * b2) / cross
-        radius = math.sqrt(x * x + y * y)
+    for trial in range(_TRIALS):
+        # Spacings, starts and shapes cycle at different rates, so that early trials are varied.
+        gap, first, shape = (10, 6, 3, 5)[trial % 4], trial * 11 // 4, (0.0, 1.3, -1.3)[trial % 3]
+        squat = priors.mean[n, SQUAT] + shape * priors.spread[n, SQUAT]
+        x, y, radius = _through(edges, first, gap, squat)
         if not 0.55 * min(squat, 1.0) < radius < 1.8:
             continue
-        x, y = x + edges[0, a], y / squat + edges[1, a]
-        score = _agreement(edges, x, y, radius, squat) - 6 * max(radius - 1.1, 0.0)
+        odd = 2 * (radius - usual) / (radius + usual) / priors.log_diameter_spread
+        score = _agreement(edges, x, y, radius, squat) - 6 * max(radius - 1.1, 0.0) - abs(shape)
+        score -= min(odd * odd, 6.0) if usual > 0 else 0.0
         for side in range(4):
             nx, ny = sides[side, 0], sides[side, 1]
             short = sides[side, 2] - nx * x - ny * y - radius * (nx * nx + ny * ny / squat) - slack
             score -= 20 * short if short > 0 else 0.0
         if score > best:
-            best, fruit[X], fruit[Y], fruit[RADIUS] = score, x, y, radius
+            best, fruit[X], fruit[Y], fruit[RADIUS], fruit[SQUAT] = score, x, y, radius, squat
         if best > 0.7 * whole:
             break
 
 
 @step
+def _through(edges: NDArray, first: int, gap: int, squat: float) -> tuple[float, float, float]:
+    """The centre and radius of the oval through three edges; NaN if one is missing."""
+    a, b, c = first % SPOKES, (first + gap) % SPOKES, (first + 2 * gap) % SPOKES
+    if min(edges[2, a], edges[2, b], edges[2, c]) == 0:
+        return math.nan, math.nan, math.nan
+    bx, by = edges[0, b] - edges[0, a], (edges[1, b] - edges[1, a]) * squat
+    cx, cy = edges[0, c] - edges[0, a], (edges[1, c] - edges[1, a]) * squat
+    b2, c2, cross = bx * bx + by * by, cx * cx + cy * cy, 2 * (bx * cy - by * cx)
+    x, y = (cy * b2 - by * c2) / cross, (bx * c2 - cx * b2) / cross
+    return edges[0, a] + x, edges[1, a] + y / squat, math.sqrt(x * x + y * y)
+
+
+@step
 def _agreement(edges: NDArray, x: float, y: float, radius: float, squat: float) -> float:
-    """An edge inside the circle may be a leaf's, but one outside it speaks against it."""
+    """An edge inside the oval may be a leaf's; one outside it counts more against it."""
     x, y, radius, squat = single(x), single(y), single(radius), single(squat)
-    score, limit = single(0), single(0.1)
+    score, limit = single(0), single(0.12)
     for k in range(SPOKES):
         miss = math.sqrt((edges[0, k] - x) ** 2 + ((edges[1, k] - y) * squat) ** 2) - radius
-        score += edges[2, k] * (tukey(miss, limit) - single(0.5) * single(miss > limit))
+        against = single(0.6) * single(miss > limit) + single(0.15) * single(miss < -limit)
+        score += edges[2, k] * (tukey(miss, limit) - against)
     return score
 
 

@@ -21,8 +21,8 @@ from orchardeye.robot.fusion.shape import (
 )
 from orchardeye.robot.fusion.sightlines import Sightlines
 
-_LEAST_SPREAD = np.array(Traits(0.015, 0.01, 0.03, 0.02, 0.1, 0.02))
-_LEAST_SCATTER = np.array(Scatter(2e-4, 8e-4, 0.008))
+_LEAST_SPREAD = np.array(Traits(0.008, 0.008, 0.03, 0.01, 0.1, 0.02))
+_LEAST_SCATTER = np.array(Scatter(2e-4, 8e-4, 0.005))
 _MOST_FLAT = 0.6
 _MEDIAN_TO_SIGMA = 1.48
 
@@ -36,7 +36,7 @@ def learn(
     """
     fruit, sight = fits.fruit[rows].T, sight.subset(rows)
     distances = np.exp(fruit[Z] * sight.scale)
-    correction, shifts = align(sight.axes, distances, (fruit[[SHIFT_X, SHIFT_Y]] * sight.scale).T)
+    correction, shifts = align(sight.axes, (fruit[[SHIFT_X, SHIFT_Y]] * sight.scale).T)
     heights = 1 + (fruit[SQUAT] ** -2 - 1) / (1 - sight.axes[:, 2, 1] ** 2)
     logs = np.log([np.maximum(heights, 0.1) ** 0.5, 2 * fruit[RADIUS] * sight.scale * distances])
     traits, gaps = np.concatenate([fruit[[SHEAR, TAPER, FLAT]], logs]), _box_gaps(sight, fruit)

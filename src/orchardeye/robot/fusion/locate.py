@@ -39,7 +39,7 @@ class Located:
     center_px: NDArray
     reason: list[str | None]
     alignment: NDArray
-    """The 4x4 motion that lined depth up with colour; `DepthView.of` takes it."""
+    """The 4x4 correction that lined depth up with colour; `DepthView.of` takes it."""
 
     @property
     def found(self) -> NDArray:
@@ -73,7 +73,7 @@ def locate_fruit(frame: Frame, detections: Detections, crop: Crop) -> Located:
 
 
 def _study(frame: Frame, examples: Appearance, crop: Crop) -> tuple[Population, NDArray]:
-    """What this frame's fruit are like, and the motion that lines its depth up with its colour."""
+    """What this frame's fruit are like, and the correction that lines depth up with colour."""
     start = population = Population.of(crop)
     alignment = np.eye(4)
     for _ in range(_ALIGNMENT_ROUNDS):

@@ -20,7 +20,8 @@ from orchardeye.robot.fusion.shape import (
 )
 from orchardeye.robot.fusion.sightlines import Sightlines
 
-_EDGE_BLUR_PX = 0.15
+_EDGE_BLUR_PX = 0.1
+_MOST_BUMPS = 0.022
 
 
 class Traits(NamedTuple):
@@ -43,8 +44,8 @@ class Scatter(NamedTuple):
     """Of depth against colour, in radians."""
     noise: float
     """Of the readings, as a share of the distance."""
-    bumps: float
-    """Of the outline, in local units."""
+    edges: float
+    """In local units."""
 
 
 class Priors(NamedTuple):
@@ -55,7 +56,9 @@ class Priors(NamedTuple):
     slant: NDArray
     """The slope of the outline's plane, for a tall or flat fruit seen from above or below."""
     noise: NDArray
-    bumps: NDArray
+    edge_noise: NDArray
+    bumps: float
+    """How far the skin strays from the model over broad patches."""
     box_slack: float
     box_spread: NDArray
     log_diameter: float
@@ -75,7 +78,7 @@ class Population(NamedTuple):
         return Population(
             Traits(0.0, 0.0, 0.0, (low + high) / 2, math.log(math.prod(crop.diameter_m)) / 2, 0.0),
             Traits(0.4 * oblong + 0.02, 0.5 * oblong + 0.01, 0.2, (high - low) / 2 + 0.02, 2, 0.15),
-            Scatter(shift=0.01, noise=0.005, bumps=0.025),
+            Scatter(shift=0.01, noise=0.005, edges=0.025),
         )
 
     def priors(self, sight: Sightlines, pixel: float) -> Priors:
@@ -90,13 +93,15 @@ class Population(NamedTuple):
             mean[:, unknown], spread[:, unknown] = self.mean[trait], self.spread[trait]
         spread[:, SHIFT_X] = spread[:, SHIFT_Y] = np.hypot(self.scatter.shift / sight.scale, 0.01)
         blur = _EDGE_BLUR_PX * pixel / sight.scale
-        bumps = np.hypot(self.scatter.bumps, blur)
+        edge_noise = np.hypot(self.scatter.edges, blur)
         return Priors(
             mean,
             spread,
             slant=excess * sine * np.sqrt(level) * squat**2,
-            noise=np.hypot(self.scatter.noise / sight.scale, bumps),
-            bumps=bumps,
+            noise=np.hypot(self.scatter.noise / sight.scale, edge_noise),
+            edge_noise=edge_noise,
+            # Fruit whose outlines lean this way and that are as uneven in depth.
+            bumps=min(0.55 * self.spread.shear, _MOST_BUMPS),
             box_slack=self.mean.box_slack,
             box_spread=np.hypot(self.spread.box_slack, blur),
             log_diameter=self.mean.log_diameter,

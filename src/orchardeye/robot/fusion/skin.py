@@ -11,13 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.core.masks import MARGIN, windows
+from orchardeye.robot.fusion.colors import BEYOND_IMAGE, log_odds, palette
 from orchardeye.robot.fusion.kernel import kernel, step
 
 GRID = 32
 BOX_CELLS = GRID / (1 + 2 * MARGIN)
-_HUES, _SHADES = 20, 4
-_BEYOND_IMAGE = _HUES * _HUES * _SHADES
-"""The last colour bin."""
 _LEVELS_PER_LOG_ODDS = 85
 _MASK_LOG_ODDS, _OVAL_LOG_ODDS = 2.5, 1.0
 """What the word of each is worth against that of colour."""
@@ -30,14 +28,9 @@ def find_skin(pixels: NDArray, boxes: NDArray, masks: NDArray | None) -> NDArray
     else:
         shapes, trust = _on_grid(masks), _MASK_LOG_ODDS
     shapes = shapes.reshape(len(boxes), -1)
-    colors, counts = np.empty(shapes.shape, np.uint16), np.zeros((2, _BEYOND_IMAGE + 1), np.int32)
-    _count_colors(pixels, windows(boxes), shapes, _palette(), colors, counts)
-    around, inside = counts / (counts.sum(axis=1, keepdims=True) + 1) + 2e-4
-    log_odds = np.log(inside / around)
-    # Leaves show inside boxes too, so a colour must be well on the way to a typical fruit's odds.
-    log_odds = (2 * log_odds - inside @ log_odds.clip(0, 3) / inside.sum()).clip(-4, 3)
-    log_odds[_BEYOND_IMAGE] = -10
-    levels = (log_odds * _LEVELS_PER_LOG_ODDS).astype(np.int32)
+    colors, counts = np.empty(shapes.shape, np.uint16), np.zeros((2, BEYOND_IMAGE + 1), np.int32)
+    _count_colors(pixels, windows(boxes), shapes, palette(), colors, counts)
+    levels = (log_odds(*counts) * _LEVELS_PER_LOG_ODDS).astype(np.int32)
     _weigh(shapes, colors, levels, round(2 * trust * _LEVELS_PER_LOG_ODDS))
     return shapes.reshape(-1, GRID, GRID)
 
@@ -62,23 +55,12 @@ def _oval() -> NDArray:
     return (((1 - np.hypot(places, places[:, None])) * 6 + 0.5).clip(0, 1) * 255).astype(np.uint8)
 
 
-@cache
-def _palette() -> NDArray:
-    """The bin of each 5-bit colour: fine in hue and saturation, coarse in brightness."""
-    red, green, blue = np.mgrid[4:256:8, 4:256:8, 4:256:8].reshape(3, -1)
-    total = red + green + blue
-    opponents = np.array([red - green, (red + green) / 2 - blue]) / (total + 30)
-    first, second = ((np.tanh(3 * opponents) + 1) / 2 * _HUES).astype(int)
-    shade = (np.sqrt(total / 765) * _SHADES).astype(int)
-    return ((first * _HUES + second) * _SHADES + shade).astype(np.uint16)
-
-
 @kernel
 def _count_colors(
     pixels: NDArray,
     regions: NDArray,
     shapes: NDArray,
-    palette: NDArray,
+    bins: NDArray,
     colors: NDArray,
     counts: NDArray,
 ) -> None:
@@ -93,11 +75,11 @@ def _count_colors(
         for i in range(GRID):
             y = top + (i + 0.5) * (bottom - top) / GRID
             for j in range(GRID):
-                color = _BEYOND_IMAGE
+                color = BEYOND_IMAGE
                 if 0 <= y < height and columns[j] < width:
                     row, column = np.uint32(y), columns[j]
                     red, green = pixels[row, column, 0] >> 3, pixels[row, column, 1] >> 3
-                    color = palette[np.uint32(red << 10 | green << 5 | pixels[row, column, 2] >> 3)]
+                    color = bins[np.uint32(red << 10 | green << 5 | pixels[row, column, 2] >> 3)]
                 colors[n, i * GRID + j] = color
         for cell in range(0, GRID * GRID, 5):
             shape = shapes[n, cell]

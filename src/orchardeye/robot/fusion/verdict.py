@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from orchardeye.robot.crops import Crop
 from orchardeye.robot.fusion.kernel import kernel
 from orchardeye.robot.fusion.measurement import Measurement
-from orchardeye.robot.fusion.shape import FLAT, RADIUS, X, Y, Z
+from orchardeye.robot.fusion.shape import FLAT, RADIUS, TAPER, X, Y, Z
 
 _LEAST_READINGS = 6
 _LEAST_COVERED = 0.1
@@ -58,9 +58,12 @@ def doubts(measured: Measurement) -> NDArray:
 
 def expected_errors_m(measured: Measurement, doubt: NDArray) -> NDArray:
     """The fit's own variance, and what it cannot know: how deep the fruit is for its width, and
-    where a flattened or pointed cap truly lies."""
+    where a flattened cap or a pear's middle truly lies."""
     fits = measured.fits
-    unknowable = 2 * measured.priors.bumps**2 + (0.25 * fits.fruit[:, FLAT]) ** 2
+    unknowable = (1.8 * measured.priors.bumps) ** 2 + fits.fruit[:, [FLAT, TAPER]] ** 2 @ (
+        0.04,
+        0.06,
+    )
     local = np.sqrt(fits.variance[:, [X, Y, Z]].sum(axis=1) + unknowable)
     # The variance assumes that every edge and reading was sorted rightly.
     caution = 1.35 - 0.4 * fits.edge_share + doubt
