@@ -1,8 +1,10 @@
+import json
 import sys
 import time
 from dataclasses import replace
 from itertools import islice
 from threading import Timer
+from urllib.request import ProxyHandler, build_opener
 
 import pytest
 from sources.standin import pyk4a
@@ -119,3 +121,15 @@ def test_a_missing_sdk_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyk4a", None)
     with pytest.raises(OrchardeyeError, match=r"pip install '\.\[kinect\]'"):
         open_source("kinect")
+
+
+def test_pick_serves_its_view_and_releases_the_camera_on_sigterm(start_with_kinect):
+    process = start_with_kinect("pick", "kinect", "--view-address", "127.0.0.1:0")
+    url = next(line for line in process.stderr if line.startswith("view: ")).split()[1]
+    printed = [json.loads(process.stdout.readline()) for _ in range(2)]
+    with build_opener(ProxyHandler({})).open(f"{url}scene") as response:
+        assert json.load(response)["size"] == [1280, 720]
+    process.terminate()
+    _, errors = process.communicate()
+    assert printed[0]["time_s"] < printed[1]["time_s"] and printed[1]["age_s"] > 0
+    assert "released" in errors and "Traceback" not in errors
