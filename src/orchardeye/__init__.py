@@ -8,10 +8,18 @@ _HOMES = {
     "Camera": "robot.camera",
     "Detections": "core.detections",
     "Frame": "robot.frame",
+    "Fruit": "robot.scene",
+    "LiveView": "robot.view",
     "OrchardeyeError": "core.errors",
     "Picker": "robot.picker",
+    "Recorder": "robot.recording",
+    "Robot": "robot.arm",
+    "Scene": "robot.scene",
+    "evaluate": "detect.evaluation",
+    "load_dataset": "annotations.loading",
     "load_detector": "detect.loading",
     "open_source": "robot.sources",
+    "train": "detect.training",
 }
 __all__ = list(_HOMES)
 

@@ -14,6 +14,7 @@ MARGIN = 0.125
 INSIDE = 128
 GRID = 64
 """Side of the grids made from labels; a network may use another."""
+_MAX_REMAP_ROWS = 30_000
 
 
 def windows(boxes: NDArray) -> NDArray:
@@ -24,14 +25,24 @@ def windows(boxes: NDArray) -> NDArray:
 
 def sample(pixels: NDArray, window: NDArray, side: int = GRID) -> NDArray:
     """Stretch one window of an image, or of a full-frame uint8 mask, over a square grid."""
-    x0, y0, x1, y1 = window.tolist()
-    # Bilinear sampling skips pixels when it shrinks, so sample finely and average.
-    fine = max(1, min(4, round(max(x1 - x0, y1 - y0) / side)))
-    step_x, step_y = (x1 - x0) / (side * fine), (y1 - y0) / (side * fine)
-    to_image = np.array([[step_x, 0, x0 + step_x / 2 - 0.5], [0, step_y, y0 + step_y / 2 - 0.5]])
-    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    grid = cv2.warpAffine(pixels, to_image, (side * fine, side * fine), flags=flags)
-    return grid if fine == 1 else cv2.resize(grid, (side, side), interpolation=cv2.INTER_AREA)
+    return sample_all(pixels, window[None], side)[0]
+
+
+def sample_all(pixels: NDArray, regions: NDArray, side: int = GRID) -> NDArray:
+    """`sample` for `(N, 4)` windows, in a few calls to OpenCV."""
+    grids = np.empty((len(regions), side, side, *pixels.shape[2:]), pixels.dtype)
+    corner, size = regions[:, :2, None] - 0.5, (regions[:, 2:] - regions[:, :2])[..., None]
+    # Bilinear sampling skips pixels when it shrinks, so sample large windows finely and average.
+    fineness = (size.max(axis=(1, 2)) / side).round().clip(1, 4).astype(int)
+    for fine in set(fineness.tolist()):
+        steps, alike = side * fine, np.flatnonzero(fineness == fine)
+        for rows in np.array_split(alike, len(alike) * steps // _MAX_REMAP_ROWS + 1):
+            along = (corner[rows] + size[rows] * (np.arange(0.5, steps) / steps)).astype(np.float32)
+            x, y = along[:, 0].repeat(steps, axis=0), along[:, 1].repeat(steps).reshape(-1, steps)
+            column = cv2.remap(pixels, x, y, cv2.INTER_LINEAR)
+            column = cv2.resize(column, (side, side * len(rows)), interpolation=cv2.INTER_AREA)
+            grids[rows] = column.reshape(grids[rows].shape)
+    return grids
 
 
 def paste(
@@ -62,9 +73,11 @@ def from_polygons(polygons: Sequence[NDArray], box: NDArray, side: int = GRID) -
     return cv2.resize(canvas, (side, side), interpolation=cv2.INTER_AREA)
 
 
-def to_polygons(mask: NDArray, box: NDArray) -> list[NDArray]:
-    """The outer outlines of a mask as `(K, 2)` polygons in image coordinates, largest first."""
-    fine = 256
+def to_polygons(mask: NDArray, box: NDArray, fine: int = 256) -> list[NDArray]:
+    """The outer outlines of a mask as `(K, 2)` polygons in image coordinates, largest first.
+
+    They are traced on a grid of `fine` cells a side.
+    """
     inside = cv2.resize(mask, (fine, fine), interpolation=cv2.INTER_LINEAR) >= INSIDE
     contours, _ = cv2.findContours(inside.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     simplified = [

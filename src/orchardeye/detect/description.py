@@ -45,13 +45,15 @@ class Priors(BaseModel, frozen=True):
     max_detections: Annotated[int, Field(ge=1, le=20_000)] = 300
 
 
-class TrainingData(BaseModel, frozen=True):
-    """Enough to gather the same images again, for resuming and for `export`."""
+class Request(BaseModel, frozen=True):
+    """What `train` was given: enough to resume it, and for `export` to find the same images."""
 
     paths: tuple[str, ...] = ()
     """Relative to the model's folder."""
     label: str | None = None
     seed: int = 0
+    epochs: float | None = None
+    minutes: float | None = None
 
 
 class Description(BaseModel, frozen=True):
@@ -66,4 +68,4 @@ class Description(BaseModel, frozen=True):
     """The threshold with the best F1 on the validation images."""
     layers: dict[str, JsonValue] | None = None
     """For the `ultralytics` family, its table of layers."""
-    data: TrainingData = TrainingData()
+    request: Request = Request()

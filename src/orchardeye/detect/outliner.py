@@ -36,6 +36,6 @@ class Outliner:
         size = self.scaling.apply(picture.size)
         pixels = picture.resized(size)
         patches = np.zeros((len(boxes) + -len(boxes) % BATCH, SIDE, SIDE, 3), np.uint8)
-        for row, window in enumerate(scaled(masks.windows(boxes), picture.size, size)):
-            patches[row] = masks.sample(pixels, window, SIDE)
+        windows = scaled(masks.windows(boxes), picture.size, size)
+        patches[: len(boxes)] = masks.sample_all(pixels, windows, SIDE)
         return patches.reshape(-1, BATCH, SIDE, SIDE, 3)

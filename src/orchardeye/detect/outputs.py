@@ -16,6 +16,9 @@ from orchardeye.core.detections import Detections
 
 SAME_OBJECT_IOU = 0.55
 MAX_CANDIDATES = 20_000
+FAINT_SCORE = 0.1
+MAX_WITH_FAINT = 2500
+"""Suppression is quadratic, and a half-trained network scores faintly everywhere."""
 
 
 def decode(output: NDArray, listed: bool, names: tuple[str, ...], min_score: float) -> Detections:
@@ -25,7 +28,8 @@ def decode(output: NDArray, listed: bool, names: tuple[str, ...], min_score: flo
 
 def suppress_overlaps(candidates: Detections) -> Detections:
     """Keep the best of the boxes on each object, across classes: a fruit is of one kind."""
-    kept = cv2.dnn.NMSBoxes(boxes.to_xywh(candidates.boxes), candidates.scores, 0, SAME_OBJECT_IOU)
+    corner_and_size = boxes.to_xywh(candidates.boxes).tolist()
+    kept = cv2.dnn.NMSBoxes(corner_and_size, candidates.scores.tolist(), 0, SAME_OBJECT_IOU)
     return candidates[np.asarray(kept, int)]
 
 
@@ -33,7 +37,8 @@ def _dense(output: NDArray, names: tuple[str, ...], min_score: float) -> Detecti
     scores = output[4 : 4 + len(names)]
     best = scores.max(axis=0)
     rows = np.flatnonzero(best >= min_score)
-    rows = rows[np.argsort(-best[rows], kind="stable")[:MAX_CANDIDATES]]
+    most = np.clip((best[rows] >= FAINT_SCORE).sum(), MAX_WITH_FAINT, MAX_CANDIDATES)
+    rows = rows[np.argsort(-best[rows], kind="stable")[:most]]
     center, size = np.hsplit(output[:4, rows].T.astype(float), 2)
     corners = boxes.from_centers(center, size)
     return Detections(corners, best[rows].astype(float), scores[:, rows].argmax(axis=0), names)

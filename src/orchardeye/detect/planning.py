@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from orchardeye.annotations.dataset import Dataset
 from orchardeye.core import boxes
-from orchardeye.detect.description import STRIDE, Description, Priors, Scaling, TrainingData
+from orchardeye.detect.description import STRIDE, Description, Priors, Request, Scaling
 from orchardeye.detect.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ FRUIT_PX = (28, 80)
 MAX_ENLARGEMENT = 2
 
 
-def describe(learned: Dataset, recipe: Recipe, tile: bool, data: TrainingData) -> Description:
+def describe(learned: Dataset, recipe: Recipe, tile: bool, request: Request) -> Description:
     """A model that suits these training images."""
     scaling = FULL_SIZE if tile else _scaling(learned, recipe)
     sizes = _sizes(learned, scaling)
@@ -34,7 +34,12 @@ def describe(learned: Dataset, recipe: Recipe, tile: bool, data: TrainingData) -
         max_detections=min(20_000, max(Priors().max_detections, 3 * most)),
     )
     return Description(
-        names=learned.names, recipe=recipe, scaling=scaling, tiled=tile, priors=priors, data=data
+        names=learned.names,
+        recipe=recipe,
+        scaling=scaling,
+        tiled=tile,
+        priors=priors,
+        request=request,
     )
 
 

@@ -12,7 +12,7 @@ from orchardeye.core.errors import OrchardeyeError, needs_extra
 from orchardeye.core.model_folder import DESCRIPTION, find_model, read_description
 from orchardeye.core.progress import Progress, silent
 from orchardeye.core.writing import require_vacant
-from orchardeye.detect.description import Description, TrainingData
+from orchardeye.detect.description import Description, Request
 from orchardeye.detect.planning import describe
 from orchardeye.detect.recipe import DEFAULT_RECIPE, Recipe, load_recipe
 from orchardeye.detect.training_data import Source, check_usable, gather
@@ -40,7 +40,7 @@ def train(
 
     The run takes `minutes` or `epochs`, whichever ends first; with neither, the recipe's epochs.
     `start` replaces the recipe's starting model, and `label` merges all classes into one.
-    A resumed run keeps the recipe, label and seed that it began with.
+    A resumed run goes on as it began; `minutes` can only bring its end forward.
     """
     deadline = time.time() + 60 * minutes if minutes else math.inf
     sources = [datasets] if isinstance(datasets, str | Path | Dataset) else datasets
@@ -50,7 +50,7 @@ def train(
         if not (out / CHECKPOINT).exists():
             log.info("%s is finished already.", out)
             return about
-        dataset = gather(sources, about.data.label, about.data.seed, progress)
+        dataset = gather(sources, about.request.label, about.request.seed, progress)
         if dataset.names != about.names:
             raise OrchardeyeError(
                 f"{out}: was started on the classes {about.names}, not {dataset.names}"
@@ -68,26 +68,28 @@ def train(
             for s in sources
             if not isinstance(s, Dataset)
         )
-        about = describe(
-            dataset.subset("train"), recipe, tile, TrainingData(paths=paths, label=label, seed=seed)
-        )
-    recipe = about.recipe
-    check_usable(dataset, recipe, progress)
-
-    passes = epochs or (math.inf if minutes else recipe.epochs)
-    steps = passes * len(dataset.subset("train")) / recipe.batch
-    schedule = Schedule(
-        steps,
-        deadline,
-        recipe.optimizer,
-        recipe.learning_rate,
-        recipe.weight_decay,
-        about.data.seed,
-    )
+        request = Request(paths=paths, label=label, seed=seed, epochs=epochs, minutes=minutes)
+        about = describe(dataset.subset("train"), recipe, tile, request)
+    check_usable(dataset, about.recipe, progress)
+    schedule = _schedule(about, len(dataset.subset("train")), deadline)
     with needs_extra("train"):
         from orchardeye.detect.train.run import run
     run(dataset, about, schedule, out, processes, progress)
     return read_description(out, Description)
+
+
+def _schedule(about: Description, images: int, deadline: float) -> Schedule:
+    recipe, request = about.recipe, about.request
+    epochs = request.epochs or (math.inf if request.minutes else recipe.epochs)
+    return Schedule(
+        steps=epochs * images / recipe.batch,
+        seconds=60 * (request.minutes or math.inf),
+        deadline=deadline,
+        optimizer=recipe.optimizer,
+        learning_rate=recipe.learning_rate,
+        weight_decay=recipe.weight_decay,
+        seed=request.seed,
+    )
 
 
 def _recipe(model: str | Path | Recipe, start: str | Path | None) -> Recipe:

@@ -28,10 +28,13 @@ def gather(sources: Sequence[Source], label: str | None, seed: int, progress: Pr
             for sample in dataset.samples
             if sample.split != "test"
         ]
+    origin = ", ".join("the data set" if isinstance(s, Dataset) else str(s) for s in sources)
     if not any(sample.split == "train" and not sample.crowd.all() for sample in samples):
-        origin = ", ".join("the data set" if isinstance(s, Dataset) else str(s) for s in sources)
         raise OrchardeyeError(f"{origin}: no labelled objects to train on")
-    return with_validation(Dataset(names, samples), seed=seed)
+    dataset = with_validation(Dataset(names, samples), seed=seed)
+    if len(dataset.splits) < 2:
+        raise OrchardeyeError(f"{origin}: too few different images to keep some for validation")
+    return dataset
 
 
 def check_usable(dataset: Dataset, recipe: Recipe, progress: Progress) -> None:

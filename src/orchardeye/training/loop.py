@@ -23,7 +23,6 @@ from orchardeye.training.weights import save_weights
 log = logging.getLogger(__name__)
 
 LAST_WEIGHTS = "last.safetensors"
-VALIDATIONS = 8
 CHECKPOINT_EVERY_S = 60
 CLOSING_S = 3
 
@@ -36,6 +35,7 @@ class Job:
     """Gives a batch for any whole number as its index."""
     schedule: Schedule
     folder: Path
+    validations: int
 
 
 type Validate = Callable[[Any], dict[str, float]]
@@ -63,7 +63,7 @@ def fit(
         for loss in _steps(job, state, member, reserve):
             losses.append(loss)
             progress("Training", state.done, 1)
-            if state.done * VALIDATIONS >= len(state.history) + 1 or state.done >= 1:
+            if state.done * job.validations >= len(state.history) + 1 or state.done >= 1:
                 began = time.time()
                 _review(state, fmean(losses), validate, keep, job.folder)
                 losses, validation_s = [], time.time() - began
@@ -111,8 +111,9 @@ def _steps(job: Job, state: State, member: Member, reserve: Callable[[], float])
             loss = losses(batch)
         state.descend(loss, schedule.rate(state.done, state.step))
         now = time.time()
-        seconds = max(1e-3, schedule.deadline - began - reserve() - (now - step_began))
-        by_clock = done_before + (1 - done_before) * (now - began) / seconds
+        allowed_s = max(1e-3, schedule.deadline - began - reserve() - (now - step_began))
+        pace = max((1 - done_before) / allowed_s, 1 / schedule.seconds)
+        by_clock = done_before + pace * (now - began)
         state.done = member.agreed(min(1, max(state.done, state.step / schedule.steps, by_clock)))
         yield loss.item()
         if state.done >= 1:

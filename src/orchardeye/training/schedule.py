@@ -12,9 +12,11 @@ FINAL_RATE = 0.02
 
 @dataclass(frozen=True)
 class Schedule:
-    """A run ends after `steps` or by `deadline`, whichever is first; either may be infinite."""
+    """A run ends after `steps` or `seconds`, or by `deadline`: whichever is first."""
 
     steps: float
+    seconds: float
+    """Of training, over all of its stretches."""
     deadline: float
     """When the loop must have returned, in seconds since the epoch."""
     optimizer: Literal["adamw", "rmsprop"]

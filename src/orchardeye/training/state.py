@@ -35,7 +35,7 @@ class State:
         self.done = 0.0
         self.history: list[dict[str, float]] = []
 
-    @torch.no_grad
+    @torch.no_grad()
     def descend(self, loss: torch.Tensor, rate: float) -> None:
         self.optimizer.zero_grad()
         loss.backward()

@@ -15,7 +15,7 @@ def drawn_thing(size: float, rng: np.random.Generator) -> NDArray:
         max(6, round(size * np.exp(rng.normal(0, 0.4)))) for _ in range(2)
     )
     x, y = unit_grid(shape)
-    shading = 1 + rng.uniform(0, 0.2) * blotches(shape, rng.choice([2, 8, size]), rng)
+    shading = 1 + rng.uniform(0, 0.2) * blotches(shape, float(rng.choice([2, 8, size])), rng)
     inside = np.ones(shape, bool)
     match rng.integers(6):
         case 0:

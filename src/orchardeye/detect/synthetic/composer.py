@@ -71,7 +71,7 @@ class Composer:
     def _photo(self, zoom: float) -> Canvas:
         """A random square of a labelled photo, with its fruit."""
         rng = self.rng
-        photo = self.photos[rng.integers(len(self.photos))]
+        photo = self.photos[int(rng.integers(len(self.photos)))]
         extent = max(1, round(min(photo.size) * min(1, 0.85 / zoom)))
         left, top = corner = rng.integers(0, np.array(photo.size) - extent + 1)
         canvas = Canvas(
@@ -93,7 +93,7 @@ class Composer:
 
     def _add_fruit(self, canvas: Canvas, center: NDArray, size: float, behind_photo: bool) -> None:
         rng = self.rng
-        cutout = self.cutouts[rng.integers(len(self.cutouts))]
+        cutout = self.cutouts[int(rng.integers(len(self.cutouts)))]
         stretch = size / np.sqrt(cutout[..., 0].size) * np.exp(rng.normal(0, 0.08, 2))
         width, height = np.maximum(6, cutout.shape[1::-1] * stretch).astype(int).tolist()
         sprite = cv2.copyMakeBorder(
@@ -110,7 +110,7 @@ class Composer:
         if behind_photo and rng.random() < 0.6:
             coverage = cv2.subtract(coverage, near_leaves(canvas.rgb[region], coverage, rng))
         canvas.cover(region, relit(turned[..., :3], rng), coverage)
-        canvas.add_fruit(region, coverage, sprite[..., 3].sum() / 255)
+        canvas.add_fruit(region, coverage, int(sprite[..., 3].sum()) / 255)
 
     def _clutter(self) -> Canvas:
         rng = self.rng

@@ -28,7 +28,7 @@ class ColorProposals(nn.Module):
         self._radii = sorted({max(1, round(half)) for half in halves.tolist()})
         self.register_buffer("sides", torch.tensor(self._radii) * 2.0 + 1)
 
-    @torch.no_grad
+    @torch.no_grad()
     def learn(self, pixels: Tensor, examples: Sequence[Example]) -> None:
         on_fruit = torch.zeros(pixels.shape[:3], dtype=torch.long, device=pixels.device)
         for image, example in zip(on_fruit, examples, strict=True):
@@ -40,7 +40,7 @@ class ColorProposals(nn.Module):
         cells = on_fruit[:, ::STEP, ::STEP] * BINS**3 + _bins(pixels)
         self.counts += torch.bincount(cells.flatten(), minlength=2 * BINS**3).view(2, -1)
 
-    @torch.no_grad
+    @torch.no_grad()
     def forward(self, pixels: Tensor, count: int) -> Tensor:
         """The best `count` squares in each image: `(B, count, 4)` as centre and size."""
         shares = self.counts / self.counts.sum(dim=1, keepdim=True)

@@ -56,5 +56,5 @@ def disturbed(example: Example, rng: np.random.Generator) -> Example:
         example = with_leaves(example, rng)
     if rng.random() < EFFECT_SHARE:
         rgb = np.ascontiguousarray(example.pixels[..., :3])
-        example.pixels[..., :3] = with_effect(rgb, rng.choice(list(EFFECTS)), rng)
+        example.pixels[..., :3] = with_effect(rgb, str(rng.choice(list(EFFECTS))), rng)
     return example

@@ -44,7 +44,7 @@ def export(
     about = read_description(folder, Description)
     require_vacant(out)
     dataset = gather(
-        datasets or _trained_on(folder, about), about.data.label, about.data.seed, progress
+        datasets or _trained_on(folder, about), about.request.label, about.request.seed, progress
     )
     network = load_network(folder, about)
     detector = network.detector()
@@ -75,7 +75,8 @@ def export(
                 onnx.save(to_int8(graph, inputs) if int8 else graph, draft / name)
         shutil.copyfile(folder / FLOAT_WEIGHTS, draft / FLOAT_WEIGHTS)
         write_description(
-            draft, about.model_copy(update={"data": about.data.model_copy(update={"paths": ()})})
+            draft,
+            about.model_copy(update={"request": about.request.model_copy(update={"paths": ()})}),
         )
         held_out = dataset.subset("val")
         return _score(folder, held_out, "Scoring the original", progress), _score(
@@ -84,7 +85,7 @@ def export(
 
 
 def _trained_on(folder: Path, about: Description) -> list[Path]:
-    paths = [(folder / path).resolve() for path in about.data.paths]
+    paths = [(folder / path).resolve() for path in about.request.paths]
     if not paths or not all(path.exists() for path in paths):
         raise OrchardeyeError(
             f"{folder}: cannot find the images that trained it; name them with --data"

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from types import SimpleNamespace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -88,8 +89,8 @@ class FastYolo(Network):
         return loss
 
 
-@torch.no_grad
-def _take_raw_pixels(trunk: nn.Module) -> None:
+@torch.no_grad()
+def _take_raw_pixels(trunk: Any) -> None:
     """Fold the input's normalisation into the first layer, which saves a pass over each frame."""
     mean, std = (
         torch.tensor(trunk.pretrained_cfg[key]).view(3, 1, 1) * 255 for key in ("mean", "std")

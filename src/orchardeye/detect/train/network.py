@@ -37,7 +37,7 @@ class Network(nn.Module):
 def runner(module: nn.Module) -> Run:
     module.eval()
 
-    @torch.no_grad
+    @torch.no_grad()
     def run(pixels: NDArray) -> NDArray:
         return module(_on_device_of(module, pixels)).cpu().numpy()
 

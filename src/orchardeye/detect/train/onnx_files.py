@@ -32,11 +32,11 @@ def to_onnx(module: nn.Module, example: NDArray, any_size: bool) -> onnx.ModelPr
         torch.onnx.export(
             module.eval(),
             (torch.from_numpy(example),),
-            file,
+            file,  # type: ignore[arg-type]
             input_names=[INPUT],
             dynamic_axes=free_axes,
             dynamo=False,
-        )  # type: ignore[arg-type]
+        )
     return onnx.load_from_string(file.getvalue())
 
 

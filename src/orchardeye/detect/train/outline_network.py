@@ -12,7 +12,7 @@ from orchardeye.detect.outliner import SIDE
 from orchardeye.detect.train.example import Example
 from orchardeye.detect.train.layers import channels_first, conv, doubled
 
-PATCHES_A_STEP = 96
+PATCHES_A_STEP = 128
 BOX_JITTER = 0.06
 MIN_SIDE = 10
 
@@ -22,12 +22,12 @@ class OutlineNetwork(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(conv(3, 16, 4, 2), conv(16, 32))
-        self.middle = nn.Sequential(conv(32, 48, stride=2), conv(48, 48))
-        self.coarse = nn.Sequential(conv(48, 64, stride=2), conv(64, 64), conv(64, 48))
-        self.merge_middle = conv(48, 32)
+        self.fine = conv(3, 16, 4, 2)
+        self.middle = nn.Sequential(conv(16, 32, stride=2), conv(32, 32))
+        self.coarse = nn.Sequential(conv(32, 64, stride=2), conv(64, 64), conv(64, 32, 1))
+        self.merge_middle = nn.Sequential(conv(32, 32), conv(32, 16, 1))
         self.merge_fine = nn.Sequential(
-            conv(32, 16), nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2)
+            conv(16, 16), nn.Conv2d(16, 4, 3, padding=1), nn.PixelShuffle(2)
         )
 
     def logits(self, patches: Tensor) -> Tensor:

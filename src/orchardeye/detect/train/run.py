@@ -22,6 +22,9 @@ from orchardeye.training.loop import Job, fit
 from orchardeye.training.schedule import CHECKPOINT, Schedule
 from orchardeye.training.weights import read_weights, save_weights, start_from
 
+VALIDATIONS = 8
+TRAINED_PER_VALIDATED = 12
+"""A short run validates less often, so that most of its time goes to training."""
 VALIDATION_IMAGES = 150
 VALIDATION_SHARE = 0.015
 """Of a time limit, for each validation."""
@@ -49,7 +52,11 @@ def run(
         out,
     )
     batches = Batches(dataset.subset("train").samples, description, schedule.seed)
-    fit(Job(network, batches, schedule, out), judge.validate, judge.keep, processes, progress)
+    affordable = schedule.steps * description.recipe.batch / len(order) / TRAINED_PER_VALIDATED
+    job = Job(
+        network, batches, schedule, out, validations=max(1, int(min(VALIDATIONS, affordable)))
+    )
+    fit(job, judge.validate, judge.keep, processes, progress)
 
 
 @dataclass

@@ -44,7 +44,7 @@ def load_ultralytics_pt(path: Path) -> NetworkDetector:
 
 
 class _Dense(nn.Module):
-    def __init__(self, model: bridge.DetectionModel) -> None:
+    def __init__(self, model: bridge.Model) -> None:
         super().__init__()
         self.model = model
         head = model.model[-1]

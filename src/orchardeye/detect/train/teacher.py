@@ -44,6 +44,6 @@ class Teacher:
         quality = torch.cat([a.iou_scores[0, :, 0] for a in answers]).float().cpu().numpy()
         windows = scaled(masks.windows(boxes), picture.size, logits.shape[:0:-1])
         # Outside the image the logits read 0, which must not count as half inside.
-        grids = np.array(list(map(masks.sample, logits, windows)))
+        grids = np.array(list(map(masks.sample, logits, windows, strict=True)))
         trusted = (quality >= MIN_PREDICTED_IOU)[:, None, None] & (grids != 0)
         return (expit(grids) * 255 * trusted).astype(np.uint8)

@@ -38,7 +38,7 @@ def targets_for(
     """`first_label` is 1 for the models whose label 0 is the background."""
     targets = []
     for example in examples:
-        target = {
+        target: dict[str, Any] = {
             "boxes": example.boxes.astype(np.float32),
             "labels": example.classes.astype(np.int64) + first_label,
         }

@@ -48,6 +48,9 @@ with patch.dict(os.environ), patch.object(PIL.Image, "open", PIL.Image.open):
 cv2.setNumThreads(_opencv_threads)
 logging.getLogger("ultralytics").handlers = [logging.NullHandler()]
 
+type Model = Any
+"""A `DetectionModel`, whose attributes are beyond a type checker."""
+
 GAINS = SimpleNamespace(box=7.5, cls=1.0, dfl=1.5)
 
 
@@ -61,16 +64,16 @@ def yolo_loss(head: Any, predictions: dict[str, Any], examples: Sequence[Example
         "bboxes": np.hstack([boxes.centers(corners), boxes.sizes(corners)]) / size,
     }
     truth = {name: torch.tensor(column, dtype=torch.float) for name, column in columns.items()}
-    exact = {name: predictions[name].float() for name in ("boxes", "scores")}
+    exact: dict[str, Any] = {name: predictions[name].float() for name in ("boxes", "scores")}
     # The anchors are made in the type of these, and bfloat16 cannot hold a large image's cells.
     levels = [level[:, :1].float() for level in predictions["feats"]]
-    model = SimpleNamespace(model=[head], args=GAINS, parameters=lambda: iter(levels))
+    model: Any = SimpleNamespace(model=[head], args=GAINS, parameters=lambda: iter(levels))
     with torch.autocast(levels[0].device.type, enabled=False):
         parts, _ = v8DetectionLoss(model)(exact | {"feats": levels}, truth)
     return parts.sum() / len(examples)
 
 
-def read_checkpoint(path: Path) -> tuple[DetectionModel, int]:
+def read_checkpoint(path: Path) -> tuple[Model, int]:
     """The network in a `.pt` file, and the side of the images that it was trained on."""
     try:
         # A whole path, and one that exists: a bare name would be downloaded.
@@ -82,7 +85,7 @@ def read_checkpoint(path: Path) -> tuple[DetectionModel, int]:
             f"{path}: not an Ultralytics checkpoint that loads without running code"
         ) from error
     if (
-        not isinstance(model, DetectionModel)
+        not issubclass(type(model), DetectionModel)
         or not isinstance(model.model[-1], modules.Detect)
         or guess_model_task(model) not in TASKS
     ):
@@ -107,7 +110,7 @@ def layers_of(source: str) -> dict[str, Any]:
     return {key: value for key, value in layers.items() if key != "yaml_file"}
 
 
-def build(layers: dict[str, Any], classes: int, origin: str) -> DetectionModel:
+def build(layers: dict[str, Any], classes: int, origin: str) -> Model:
     """The network with a plain detection head, whose boxes our own suppression sorts out."""
     layers = copy.deepcopy(layers) | {"end2end": False}
     try:
