@@ -1,4 +1,4 @@
-"""Balls and flat plates before a wall, ray-cast through a pinhole: geometry that is exactly known."""
+"""Balls and flat plates before a wall, ray-cast through a pinhole: exactly known geometry."""
 
 import json
 from typing import NamedTuple

@@ -90,6 +90,14 @@ def test_a_fruit_without_depth_keeps_its_id_but_gets_no_remembered_place():
     assert np.isnan(results[-1][1]["diameter"][0])
 
 
+def test_a_fruit_that_is_boxed_twice_keeps_its_id_whichever_box_is_located():
+    twice = sightings([(0, 0, 1), (0.015, 0, 1)])
+    twice["center"][0] = twice["diameter"][0] = np.nan
+    twice["center"][1] = 0, 0, 1
+    results = follow([sightings((0, 0, 1)), twice, twice])
+    assert [ids.tolist() for ids, _ in results] == [[1], [2, 1], [2, 1]]
+
+
 def test_the_fruit_behind_a_picked_one_is_another():
     tracker = Tracker()
     follow([sightings((0, 0, 1))], tracker)

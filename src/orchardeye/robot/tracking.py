@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from orchardeye.robot.odometry import Alignment, align
 from orchardeye.robot.pairing import cheapest_pairs
-from orchardeye.robot.tracks import TRACK, absorb, mismatches
+from orchardeye.robot.tracks import TRACK, absorb, mismatches, settle_claims
 from orchardeye.robot.vectors import moved
 
 MAX_TRACKS = 4096
@@ -70,6 +70,7 @@ class Tracker:
         mismatches(seen, self._tracks, near, eye, self._frame, costs)
         rows, columns = cheapest_pairs(costs)
         slots[rows] = near[columns]
+        settle_claims(seen, self._tracks, near, slots)
         self._start_tracks(slots)
         absorb(seen, self._tracks, slots, eye, ranges.mean())
         return self._tracks["id"][slots], _carried(np.linalg.inv(pose), seen), pose

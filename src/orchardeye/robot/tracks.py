@@ -97,6 +97,35 @@ def _aside(point: NDArray, eye: NDArray, ray: NDArray) -> float:
 
 
 @kernel
+def settle_claims(seen: NDArray, tracks: NDArray, near: NDArray, slots: NDArray) -> None:
+    """Deal with sightings that lie on a track other than their own."""
+    for row in range(len(seen)):
+        sighting, own = seen[row], slots[row]
+        placed, gate = own >= 0 and tracks[own].support > 0, (GATE * sighting.diameter) ** 2
+        eldest = -1
+        for slot in near:
+            older = eldest < 0 or tracks[slot].id < tracks[eldest].id
+            if tracks[slot].support and older and _coincide(sighting, tracks[slot], gate / 4):
+                eldest = slot
+        if eldest < 0 or eldest == own:
+            continue
+        if placed and not _coincide(sighting, tracks[own], gate):
+            tracks[own].support = MOST_SUPPORT  # Fusion took the neighbour: never believe it.
+            continue
+        # One fruit was boxed twice, and the box that was located gets the older id.
+        holder = row
+        for other in range(len(seen)):
+            holder = other if slots[other] == eldest else holder
+        if holder == row or math.isnan(seen[holder].diameter):
+            slots[holder], slots[row] = own, eldest
+
+
+@step
+def _coincide(sighting: Record, track: Record, squared_gate: float) -> bool:
+    return squared_distance(sighting.center, track.center) < squared_gate
+
+
+@kernel
 def absorb(seen: NDArray, tracks: NDArray, slots: NDArray, eye: NDArray, usual_m: float) -> None:
     """Update each sighting's track, and then the sighting from it; one that it refutes gets NaN.
 
@@ -116,7 +145,7 @@ def absorb(seen: NDArray, tracks: NDArray, slots: NDArray, eye: NDArray, usual_m
 
 @step
 def _accepted(sighting: Record, track: Record) -> bool:
-    apart = squared_distance(sighting.center, track.center) > (GATE * track.diameter) ** 2
+    apart = not _coincide(sighting, track, (GATE * track.diameter) ** 2)
     if apart and track.support > 1:
         track.support -= 1
         return False
