@@ -12,6 +12,12 @@ from orchardeye.robot.frame import Frame
 from orchardeye.robot.lens import Lens
 
 PINHOLE = Camera(Lens(640, 360, 600, 600, 319.5, 179.5))
+BESIDE = np.eye(4)
+BESIDE[:3, :3], BESIDE[:3, 3] = (
+    cv2.Rodrigues(np.array([-0.09, 0.01, 0]))[0],
+    (-0.032, -0.002, 0.004),
+)
+RAW = Camera(PINHOLE.color, Lens(400, 320, 360, 360, 203, 170, (-0.1, 0.02)), BESIDE)
 ORANGE, GREEN, BACKDROP = (235, 130, 20), (50, 120, 45), (70, 90, 60)
 
 

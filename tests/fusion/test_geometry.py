@@ -5,7 +5,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from balls import GREEN, PINHOLE, Ball, Leaf, photograph
+from balls import GREEN, PINHOLE, RAW, Ball, Leaf, photograph
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -24,12 +24,6 @@ ROW = [
     for y in (-0.17, 0, 0.17)
 ]
 WIDE = Lens(640, 360, 330, 332, 322, 176, (-0.12, 0.03, 0.002, -0.001))
-BESIDE = np.eye(4)
-BESIDE[:3, :3], BESIDE[:3, 3] = (
-    cv2.Rodrigues(np.array([-0.09, 0.01, 0]))[0],
-    (-0.032, -0.002, 0.004),
-)
-RAW = Camera(PINHOLE.color, Lens(400, 320, 360, 360, 203, 170, (-0.1, 0.02)), BESIDE)
 
 
 def errors_mm(located, balls):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from balls import PINHOLE, Ball, Leaf, detections_of, photograph
+from balls import PINHOLE, RAW, Ball, Leaf, detections_of, photograph
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -34,8 +34,9 @@ def unread(z, owner):
 
 @pytest.mark.parametrize("wall_m", [0.95, 1.1, 2])
 @pytest.mark.parametrize("turn_deg", [(0, 0, 0), (0.5, 0, 0), (0, 1.2, 0)])
-def test_depth_only_behind_the_fruit(wall_m, turn_deg):
-    frame, detections, _ = photograph([BALL], wall_m=wall_m, turn_deg=turn_deg, edit=unread)
+@pytest.mark.parametrize("camera", [PINHOLE, RAW], ids=["registered", "raw"])
+def test_depth_only_behind_the_fruit(wall_m, turn_deg, camera):
+    frame, detections, _ = photograph([BALL], camera, wall_m, turn_deg, edit=unread)
     assert reason(frame, detections) in (Refusal.NO_DEPTH, Refusal.NOT_FRUIT)
 
 

@@ -66,8 +66,8 @@ def test_boxes_and_visible_shares_agree_with_the_picture():
         central.ids, central.center_m, central.diameter_m, central.visible, strict=True
     ):
         whole = np.isfinite(Ball(center, diameter).hit(np.zeros(3), rays)).sum()
-        # The hollows at stalk and eye leave a fruit a little taller than the ball.
-        assert visible == pytest.approx((truth.owner == fruit).sum() / whole, rel=0.08)
+        # A fruit's square shoulders make its outline a little larger than the ball's.
+        assert 0.98 < (truth.owner == fruit).sum() / whole / visible < 1.12
     assert ((truth.boxes - truth.whole_boxes) * (1, 1, -1, -1) >= -0.5).all()
 
 

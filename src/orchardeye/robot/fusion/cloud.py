@@ -14,14 +14,18 @@ from orchardeye.robot.fusion.skin import BOX_CELLS, GRID, skin_at
 CAPACITY = 256
 REACH = 1.35
 """Readings are gathered this far from the sightline."""
+ASIDE = 100
+"""An x so far off that a point counts for nothing."""
 _NEAREST_M = 0.07
+_CELLS = 16
+"""Across the reach: a cell is about as wide as the readings are apart."""
 
 
 class Clouds(NamedTuple):
     points: NDArray
     """`(N, 4, CAPACITY)`: x, y, z, and how surely the colour there is the fruit's skin.
 
-    Unused places lie far to the side.
+    Unused places lie `ASIDE`.
     """
     density: NDArray
     """Points in a unit of area, if none were missing; 0 if the depth camera looks elsewhere."""
@@ -40,10 +44,14 @@ def _gather(
     view: DepthView, sight: Sightlines, skin: NDArray, least_width_m: float, clouds: Clouds
 ) -> None:
     picks = np.empty((2, CAPACITY + 1), np.uint32)
+    nearest = np.empty(_CELLS * _CELLS, np.float32)
+    baseline_m = math.sqrt(view.to_color[0, 3] ** 2 + view.to_color[1, 3] ** 2)
     for n in range(len(skin)):
         axes, scale, points = sight.axes[n], sight.scale[n], clouds.points[n]
         count, clouds.density[n] = _pick(view, axes, scale, least_width_m, picks)
         used = _place(view, axes, scale, picks, count, points)
+        if baseline_m:
+            _drop_hidden(points, used, baseline_m / scale, picks[0], nearest)
         _label(skin[n], sight.to_box[n], used, points)
 
 
@@ -103,6 +111,26 @@ def _place(
 
 
 @step
+def _drop_hidden(
+    points: NDArray, used: int, parallax: float, cells: NDArray, nearest: NDArray
+) -> None:
+    """From beside the colour camera, the depth camera sees a crescent of what the fruit hides.
+
+    It would pass for the skin's own depth. Over 1 / distance, readings move by `parallax`.
+    """
+    side = 2 * REACH / _CELLS
+    nearest[:] = np.inf
+    for i in range(used):
+        column = int(min(max((points[0, i] + REACH) / side, 0.0), _CELLS - 1.0))
+        row = int(min(max((points[1, i] + REACH) / side, 0.0), _CELLS - 1.0))
+        cells[i] = row * _CELLS + column
+        nearest[cells[i]] = min(nearest[cells[i]], points[2, i])
+    for i in range(used):
+        hidden = parallax * (1 / nearest[cells[i]] - 1 / points[2, i]) > side
+        points[0, i] += ASIDE * hidden
+
+
+@step
 def _label(skin: NDArray, to_box: NDArray, used: int, points: NDArray) -> None:
     for i in range(used):
         across = to_box[0, 0] * points[0, i] + to_box[0, 1] * points[1, i] + to_box[0, 2]
@@ -110,7 +138,7 @@ def _label(skin: NDArray, to_box: NDArray, used: int, points: NDArray) -> None:
         belief = skin_at(skin, GRID / 2 + BOX_CELLS * across, GRID / 2 + BOX_CELLS * down)
         points[3, i] = min(max((belief - 0.35) / 0.3, 0.0), 1.0)
     for i in range(used, CAPACITY):
-        points[0, i], points[1, i], points[2, i], points[3, i] = 100, 0, 1, 0
+        points[0, i], points[1, i], points[2, i], points[3, i] = ASIDE, 0, 1, 0
 
 
 @step

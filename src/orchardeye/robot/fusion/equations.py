@@ -7,7 +7,7 @@ import math
 
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.cloud import CAPACITY
+from orchardeye.robot.fusion.cloud import ASIDE, CAPACITY
 from orchardeye.robot.fusion.kernel import single, step
 from orchardeye.robot.fusion.outline import SPOKES
 from orchardeye.robot.fusion.shape import (
@@ -51,7 +51,7 @@ def choose_readings(points: NDArray, fruit: NDArray, chosen: NDArray) -> None:
         for row in range(4):
             chosen[row, i] = points[row, source]
         if i >= count:
-            chosen[0, i] = 100
+            chosen[0, i] = ASIDE
 
 
 @step
