@@ -43,7 +43,6 @@ def main() -> None:
             as_coco = ("--save_fmt", "coco", "--coco_auto_ids")
             jobs = {
                 "check": (ours, "check", yolo),
-                "check --quick": (ours, "check", yolo, "--quick"),
                 "globox summary": (globox, "summary", *their_yolo),
                 "convert YOLO to VOC": (ours, "convert", yolo, voc, "--to", "voc"),
                 "globox YOLO to VOC": (

@@ -53,12 +53,12 @@ def show(name: str, timing: Timing, ap: float) -> None:
     print(f"{name:36} {timing.seconds:6.2f} s {timing.peak_mb:6.0f} MB   AP {ap:.9f}", flush=True)
 
 
-def ours(folder: Path, images: int) -> Timing:
+def ours(folder: Path, images: int, runs: int) -> Timing:
     # A child starts with its parent's peak memory, so the parent must stay small.
     with ProcessPoolExecutor(1) as pool:
         pool.submit(write_case, folder, images).result()
     command = ("eval", folder / "truth.json", "--predictions", folder / "results.json", "--json")
-    timing = sorted(timed(PROGRAMS / "orchardeye", *command) for _ in range(3))[1]
+    timing = sorted(timed(PROGRAMS / "orchardeye", *command) for _ in range(runs))[runs // 2]
     show(f"orchardeye eval, {images:,} images", timing, json.loads(timing.output)["ap"])
     return timing
 
@@ -66,12 +66,12 @@ def ours(folder: Path, images: int) -> Timing:
 def main() -> None:
     with TemporaryDirectory() as name:
         folder = Path(name)
-        small = ours(folder, 2_000)
+        small = ours(folder, 2_000, runs=3)
         peer = timed(
             sys.executable, "-c", PYCOCOTOOLS, folder / "truth.json", folder / "results.json"
         )
         show("pycocotools, 2,000 images", peer, float(peer.output.split()[-1]))
-        large = ours(folder, 20_000)
+        large = ours(folder, 20_000, runs=1)
     print(f"{peer.seconds / small.seconds:.0f} times as fast as pycocotools")
     print(f"ten times the input takes {large.seconds / small.seconds:.1f} times as long")
 

@@ -22,6 +22,10 @@ LAYOUTS = {
         "names: {0: apple}\ndownload: raise SystemExit",
     },
     "no data.yaml": {**ULTRALYTICS, "classes.txt": "apple", "runs/results.png": ...},
+    "letter case from Windows": {
+        **ULTRALYTICS,
+        "Data.YAML": "Train: Images/Train\nval: IMAGES/val\nnames: [apple]",
+    },
     "names alone": {**ULTRALYTICS, "set.yml": "names: [apple]"},
     "lists of images": {
         **ULTRALYTICS,
@@ -182,6 +186,8 @@ MALFORMED = [
     ("c.json", coco({"segmentation": {"size": [48, 64], "counts": "abc"}}), "segmentation"),
     ("c.json", coco({"segmentation": {"size": [9, 9], "counts": [81]}}), "mask is 9x9"),
     ("c.json", coco({}, size=(10**6, 10**6)), r"images\[0\].*not a size"),
+    ("data.yaml", "names: [no, yes]", "quote"),
+    ("a.json", labelme(("apple", "blob", [[1, 2]])), "shape 1: unknown"),
     ("a.json", labelme(("apple", "polygon", [[1, 2, 3]])), "shapes.0.points.0"),
 ]
 

@@ -7,7 +7,8 @@ from annotations.builders import coco, files, voc
 from orchardeye import Detections, OrchardeyeError
 from orchardeye.annotations.dataset import Dataset, Sample
 from orchardeye.annotations.loading import load_dataset
-from orchardeye.annotations.predictions import read_detections, read_predictions, write_detections
+from orchardeye.annotations.pairing import read_predictions
+from orchardeye.annotations.predictions import read_detections, write_detections
 from orchardeye.annotations.saving import save_dataset
 
 BOX = [8, 6, 24, 18]

@@ -112,7 +112,7 @@ def test_a_grid_becomes_the_same_rle_as_pycocotools_makes(seed):
 
 @pytest.mark.parametrize("format", WRITERS)
 def test_names_stay_text(tmp_path, format):
-    names = {1: '<b>&amp; "it\'s"', 2: "no", 3: "007", 4: "a: [b] #c", 5: "]]>"}
+    names = {1: '<b>&amp; "it\'s"', 2: "no", 3: "007", 4: "a: [b] #c", 5: "]]>", 6: "a\nb\0\x1b"}
     content = coco(*({"category_id": key} for key in names), images=["<i>&'.jpg"], categories=names)
     dataset = load_dataset(files(tmp_path / "in", {"<i>&'.jpg": ..., "c.json": content}))
     save_dataset(dataset, tmp_path / "out", format)
@@ -132,6 +132,17 @@ def test_awkward_image_names_lose_no_labels(tmp_path, format):
     assert {copy.names[s.classes[0]]: s.image_bytes() for s in copy.samples} == {
         stem: (tmp_path / f"in/{stem}.jpg").read_bytes() for stem in stems
     }
+
+
+def test_a_coco_files_licences_and_parents_are_kept_or_reported(tmp_path):
+    content = coco({}) | {"licenses": [{"id": 1, "name": "CC BY 4.0"}]}
+    content["images"][0]["license"] = 1
+    content["categories"][0]["supercategory"] = "fruit"
+    dataset = load_dataset(files(tmp_path / "in", {"a.jpg": ..., "c.json": content}))
+    save_dataset(dataset, tmp_path / "coco", "coco")
+    written = json.loads((tmp_path / "coco/annotations/instances.json").read_text())
+    assert all(written[key] == content[key] for key in ("licenses", "images", "categories"))
+    assert len(save_dataset(dataset, tmp_path / "voc", "voc")) == 3
 
 
 def test_a_file_name_cannot_lead_out_of_the_result(tmp_path):

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from orchardeye import load_detector
 from orchardeye.annotations.loading import load_dataset
-from orchardeye.annotations.predictions import read_predictions, write_detections
+from orchardeye.annotations.pairing import read_predictions
+from orchardeye.annotations.predictions import write_detections
 from orchardeye.annotations.saving import save_dataset
 from orchardeye.detect.evaluation import evaluate
-from orchardeye.detect.evaluation.comparison import predict
+from orchardeye.detect.evaluation.comparison import compare
 
 
 @given(seed=st.integers(0, 2**32), agnostic=st.booleans())
@@ -31,7 +32,7 @@ def test_box_and_mask_ap_agree_on_random_cases(tmp_path_factory, seed, agnostic)
 def test_box_ap_agrees_on_the_shipped_detectors_predictions(tmp_path, data):
     save_dataset(load_dataset(data / "apples-green").subset("val"), tmp_path / "set", "coco")
     dataset = load_dataset(tmp_path / "set")
-    predictions, _ = predict(load_detector(), dataset, masks=False)
+    predictions = compare(dataset, {"shipped": load_detector()}).entrants[0].predictions
     pairs = zip(dataset.samples, predictions, strict=True)
     write_detections(tmp_path / "found.json", [(s.path, s.size, found) for s, found in pairs])
     truth = json.loads((tmp_path / "set/annotations/instances_val.json").read_text())

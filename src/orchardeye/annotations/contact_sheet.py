@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.annotations.dataset import Dataset, Sample
+from orchardeye.annotations.formats.sheets import clean_name
 from orchardeye.core.detections import Detections
 from orchardeye.core.drawing import PALETTE, draw_detections, draw_text
 from orchardeye.core.errors import OrchardeyeError
@@ -52,5 +53,5 @@ def _cell(sample: Sample, names: tuple[str, ...]) -> NDArray:
     captions = labels.labels if len(names) > len(PALETTE) else [""] * len(labels)
     cell = draw_detections(pixels, labels, captions)
     title = f"{sample.split}: {sample.path.name}" if sample.split else sample.path.name
-    draw_text(cell, title, (0, len(cell)), (255, 255, 255))
+    draw_text(cell, clean_name(title), (0, len(cell)), (255, 255, 255))
     return cell

@@ -148,6 +148,10 @@ class Dataset:
     """The id that each of `names` has in COCO files; without them, ids count from 1."""
     format: str | None = None
     """The format that it was read from."""
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    """A COCO file's other fields, such as `licenses`."""
+    class_attributes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """By class name, a COCO category's other fields, such as `supercategory`."""
 
     def __len__(self) -> int:
         return len(self.samples)

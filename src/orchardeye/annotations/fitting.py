@@ -68,9 +68,9 @@ def _moved(sample: Sample, size: Size, mirrored: list[int] | None) -> Sample:
             return outline and [move(polygon) for polygon in outline]
         pixels = rle_tools.decode(outline)
         if mirrored is not None:
-            pixels = np.flip(pixels.T, [1 - axis for axis in mirrored])
+            pixels = np.flip(pixels.T, tuple(1 - axis for axis in mirrored))
         resized = cv2.resize(pixels, size, interpolation=cv2.INTER_NEAREST_EXACT)
-        return rle_tools.encode(np.asfortranarray(resized))
+        return rle_tools.encode(np.asfortranarray(resized, np.uint8))
 
     growth = size[0] * size[1] / (sample.size[0] * sample.size[1])
     return replace(

@@ -53,6 +53,9 @@ class Listings:
     def __init__(self) -> None:
         self.entries = cache(self._entries)
         self._images = cache(self._images_by_stem)
+        self._by_folded = cache(
+            lambda folder: {folded(name): name for name in self.entries(folder)}
+        )
 
     @staticmethod
     def _entries(folder: Path) -> list[str]:
@@ -75,10 +78,12 @@ class Listings:
             return None
         return folder / max(found, key=lambda one: (one == name, folded(one) == folded(name)))
 
-    def children(self, folder: Path, names: Iterable[str]) -> list[Path]:
-        """The entries whose lower-case names are among `names`."""
-        wanted = set(names)
-        return [folder / name for name in self.entries(folder) if name.lower() in wanted]
+    def find(self, folder: Path, parts: Iterable[str]) -> Path | None:
+        for part in parts:
+            if (name := self._by_folded(folder).get(folded(part))) is None:
+                return None
+            folder /= name
+        return folder
 
 
 def beside_images(folder: Path, role: str) -> Path | None:

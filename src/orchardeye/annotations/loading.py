@@ -7,6 +7,7 @@ from pathlib import Path
 from orchardeye.annotations.dataset import Dataset
 from orchardeye.annotations.formats import coco, voc, yolo, yolo_layout
 from orchardeye.annotations.layout import Listings, Tree, beside_images, spelling
+from orchardeye.annotations.parsing import collector_paused
 from orchardeye.annotations.problems import ERROR, MISSING_IMAGE, Problems, listed
 from orchardeye.annotations.recognition import YAML_SUFFIXES, Contents, NoAnnotations, is_coco
 from orchardeye.core.errors import OrchardeyeError
@@ -33,6 +34,7 @@ def load_dataset(
     return dataset
 
 
+@collector_paused()
 def read_dataset(
     path: Path, progress: Progress = silent, format: str | None = None
 ) -> tuple[Dataset, Problems]:

@@ -27,6 +27,8 @@ def save_dataset(
     if format != "coco":
         ids = enumerate(dataset.categories, 1)
         losses["category ids left out"] += sum(identity != usual for usual, identity in ids)
+        holders = (dataset.attributes, *dataset.class_attributes.values())
+        losses.update(f"`{key}` fields left out" for fields in holders for key in fields)
     placed = output.place_images(dataset, losses)
     with new_folder(Path(folder)) as root:
         WRITERS[format](dataset, placed, root, losses, progress)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from orchardeye.annotations.dataset import Dataset, Sample
 from orchardeye.annotations.fitting import in_image_frame, within_image
 from orchardeye.annotations.formats import coco_file
-from orchardeye.annotations.formats.coco_file import Objects, Row, rows_of
+from orchardeye.annotations.formats.coco_file import Objects, Row, other_fields, rows_of
 from orchardeye.annotations.formats.sheets import clean_name
 from orchardeye.annotations.layout import Listings, split_named
 from orchardeye.annotations.problems import ERROR, MISSING_IMAGE, Problems
@@ -43,7 +43,23 @@ def read(
             described |= dict.fromkeys(keys, file)
             samples += found
     distinct = len(set(ids.values())) == len(ids)
-    return Dataset(tuple(ids), samples, tuple(ids.values()) if distinct else None)
+    readable = [contents[file] for file in reversed(categories)]
+    return Dataset(
+        tuple(ids),
+        samples,
+        tuple(ids.values()) if distinct else None,
+        attributes={
+            key: value
+            for content in readable
+            for key, value in other_fields(content, ("images", "categories", "annotations")).items()
+            if value
+        },
+        class_attributes={
+            clean_name(row["name"]): other_fields(row, ("id", "name"))
+            for content in readable
+            for row in content["categories"]
+        },
+    )
 
 
 def _classes(content: Row, file: Path, categories: dict[int, str]) -> dict[int, str]:
@@ -132,7 +148,8 @@ class _ImageFinder:
 
         def with_images(folders: Sequence[Path]) -> list[Path]:
             roles = ("images", "image", "imgs", "img", "data", "jpegimages", "color")
-            return [*folders, *(one for home in folders for one in listings.children(home, roles))]
+            inside = (listings.find(home, [role]) for home in folders for role in roles)
+            return [*folders, *filter(None, inside)]
 
         general = with_images(homes)
         own = [

@@ -1,6 +1,6 @@
 """One COCO file, of labels or of predictions, checked and sorted into images."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain, pairwise, repeat
 from pathlib import Path
 from typing import Any
@@ -46,6 +46,10 @@ def plain_id(value: object) -> Any:
     return value if isinstance(value, int) else None
 
 
+def other_fields(row: Row, known: Container[str]) -> Row:
+    return {key: value for key, value in row.items() if key not in known}
+
+
 def field_of(rows: Sequence[Row], key: str) -> list[Any]:
     return list(map(dict.get, rows, repeat(key), strict=False))
 
@@ -80,7 +84,7 @@ def read_images(content: Row, file: Path, categories: Mapping[int, str]) -> dict
             raise OrchardeyeError(f"{where}: {cause}")
         size = stated_size(row.get("width"), row.get("height"), where)
         name = str(row.get("file_name") or identity).strip().replace("\\", "/")
-        others = {key: value for key, value in row.items() if key not in IMAGE_FIELDS}
+        others = other_fields(row, IMAGE_FIELDS)
         source = Source(file, size, False, identity, categories, others)
         images[identity] = Sample(Path(name), size, source=source)
     return dict(sorted(images.items(), key=lambda item: (isinstance(item[0], str), item[0])))
@@ -166,9 +170,9 @@ class Objects:
 
     def attributes(self) -> NDArray | None:
         """Each row's fields that COCO does not define; `None` if no row has any."""
-        if not (others := self.fields - OBJECT_FIELDS):
+        if self.fields <= OBJECT_FIELDS:
             return None
-        return np.array([{key: row[key] for key in row if key in others} for row in self.rows])
+        return np.array([other_fields(row, OBJECT_FIELDS) for row in self.rows])
 
     def by_image(self, image: NDArray, count: int) -> Iterator[NDArray]:
         """For each of `count` images, its sound rows in the file's order."""

@@ -1,13 +1,15 @@
 """Writing COCO files."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from orchardeye.annotations.dataset import Dataset, Sample
+from orchardeye.annotations.dataset import Dataset
+from orchardeye.annotations.formats.coco_file import OBJECT_FIELDS
 from orchardeye.annotations.formats.output import DECIMALS, Losses, Placed
 from orchardeye.annotations.outlines import Outline
 from orchardeye.core.boxes import to_xywh
@@ -19,22 +21,24 @@ def write(
 ) -> None:
     (root / "annotations").mkdir()
     for folder in dict.fromkeys(item.folder for item in placed):
-        named = [(item.name, item.sample) for item in placed if item.folder == folder]
+        own = [item for item in placed if item.folder == folder]
+        part = replace(dataset, samples=[item.sample for item in own])
         file = root / "annotations" / (f"instances_{folder}.json" if folder else "instances.json")
-        file.write_text(document(dataset.categories, named, progress), "utf-8")
+        file.write_text(document(part, [item.name for item in own], progress), "utf-8")
 
 
-def document(
-    categories: Mapping[int, str], named: Sequence[tuple[str, Sample]], progress: Progress = silent
-) -> str:
-    """A whole COCO file, from each image's `file_name` and sample."""
-    ids = [sample.source.image_id if sample.source else None for _, sample in named]
+def document(dataset: Dataset, file_names: Sequence[str], progress: Progress = silent) -> str:
+    """A whole COCO file, as text."""
+    samples, categories = dataset.samples, dataset.categories
+    ids = [sample.source.image_id if sample.source else None for sample in samples]
     if None in ids or len(set(ids)) < len(ids):
         ids = list(range(1, len(ids) + 1))
     category_ids = np.array(list(categories), int)
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
-    for identity, (name, sample) in zip(ids, tracked(named, "Writing", progress), strict=True):
+    for sample, identity, name in zip(
+        tracked(samples, "Writing", progress), ids, file_names, strict=True
+    ):
         others = (sample.source and sample.source.attributes) or {}
         width, height = map(int, sample.size)
         images.append({"id": identity, "file_name": name, "width": width, "height": height})
@@ -47,7 +51,7 @@ def document(
             strict=True,
         )
         for row, (category, box, area, crowd) in enumerate(columns):
-            annotation = {
+            annotation: dict[str, Any] = {
                 "id": len(annotations) + 1,  # pycocotools takes the id 0 for "unmatched".
                 "image_id": identity,
                 "category_id": category,
@@ -59,13 +63,17 @@ def document(
                 annotation["score"] = round(float(sample.scores[row]), 7)
             if outline := sample.outlines[row]:
                 annotation["segmentation"] = _segmentation(outline)
-            annotations.append(
-                {**sample.attributes[row], **annotation} if sample.attributes[row] else annotation
-            )
+            for key, value in sample.attributes[row].items():
+                annotation[f"flag_{key}" if key in OBJECT_FIELDS else key] = value
+            annotations.append(annotation)
     content = {
         "info": {},  # Some releases of pycocotools need it to load results.
+        **dataset.attributes,
         "images": images,
-        "categories": [{"id": identity, "name": name} for identity, name in categories.items()],
+        "categories": [
+            {"id": identity, "name": name, **dataset.class_attributes.get(name, {})}
+            for identity, name in categories.items()
+        ],
         "annotations": annotations,
     }
     return json.dumps(content, separators=(",", ":"))

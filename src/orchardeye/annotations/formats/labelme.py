@@ -20,6 +20,7 @@ from orchardeye.core.reading import read_json, validated
 # A multiple of four, so that the polygon touches all four sides of the circle's box.
 _TURNS = np.linspace(0, 2 * np.pi, 64, endpoint=False)
 _UNIT_CIRCLE = np.stack([np.cos(_TURNS), np.sin(_TURNS)], axis=1)
+_WITHOUT_AREA = ("point", "points", "line", "linestrip")
 _FEWEST_POINTS = {"circle": 2, "rectangle": 2, "polygon": 3, "oriented_rectangle": 4, "mask": 2}
 
 
@@ -53,8 +54,10 @@ def _parse(file: Path, problems: Problems) -> Sheet | None:
     objects = defaultdict(list)
     for count, shape in enumerate(parsed.shapes, 1):
         place, kind = f"{file}, shape {count}", _kind(shape)
-        if kind not in _FEWEST_POINTS:
+        if kind in _WITHOUT_AREA:
             problems.add("shape left out", place, f"a {kind} has no area")
+        elif kind not in _FEWEST_POINTS:
+            problems.add(ERROR, place, f"unknown shape_type {kind!r}")
         elif len(shape.points) < _FEWEST_POINTS[kind]:
             problems.add("shape left out", place, f"too few points for a {kind}")
         elif not clean_name(shape.label):

@@ -1,6 +1,7 @@
 """What the formats with one annotation file, or sheet, for each image have in common."""
 
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -19,6 +20,7 @@ from orchardeye.core.progress import Progress, tracked
 from orchardeye.core.reading import read_text
 
 CLASS_LISTS = ("classes.txt", "predefined_classes.txt", "obj.names", "classes.names")
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 
 
 class Label(NamedTuple):
@@ -37,7 +39,11 @@ class Sheet(NamedTuple):
 
 
 def clean_name(name: object) -> str:
-    return unicodedata.normalize("NFC", str(name).strip())
+    """One line of printable text, with accents encoded one way."""
+    text = str(name)
+    if not text.isprintable():
+        text = _CONTROLS.sub(" ", text)
+    return unicodedata.normalize("NFC", " ".join(text.split()))
 
 
 def number(text: object, where: str, what: str) -> float:
@@ -114,7 +120,7 @@ def _paired(
         sheet.size,
         np.array([label.box for label in sheet.labels], float).reshape(-1, 4),
         np.array([met.setdefault(label.name, len(met)) for label in sheet.labels], int),
-        split=tree.split_of(file) or (image and tree.split_of(image)),
+        split=tree.split_of(file) or tree.split_of(image or file),
         outlines=[label.outline for label in sheet.labels],
         attributes=[label.attributes for label in sheet.labels],
         source=source,

@@ -38,7 +38,7 @@ def read(tree: Tree, problems: Problems, progress: Progress) -> Dataset:
 def _root(file: Path) -> Element:
     content = read_bytes(file, MAX_BYTES)
     # An entity needs a `<!` declaration (with zero bytes in UTF-16). Without one, the
-    # standard parser is as safe, and four times as fast.
+    # standard parser is as safe, and quicker.
     may_declare = b"<!" in content or b"\0" in content
     try:
         return (defusedxml.ElementTree if may_declare else ElementTree).fromstring(content.lstrip())

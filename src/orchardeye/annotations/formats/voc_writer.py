@@ -33,13 +33,13 @@ def write(
         losses["outlines reduced to their boxes"] += sum(map(bool, sample.outlines))
         losses["crowds written as difficult objects"] += int(sample.crowd.sum())
         columns = zip(
-            sample.classes.tolist(),
+            [names[index] for index in sample.classes.tolist()],
             sample.boxes.astype(float).round(DECIMALS).tolist(),
             sample.crowd.tolist(),
             sample.attributes,
             strict=True,
         )
-        objects = "".join(_object(names[index], *rest) for index, *rest in columns)
+        objects = "".join(_object(*row) for row in columns)
         item.path(root, "annotations", ".xml").write_text(
             f"<annotation>\n\t<filename>{_text(item.name)}</filename>\n\t<size>\n"
             f"\t\t<width>{sample.size[0]}</width>\n\t\t<height>{sample.size[1]}</height>\n"

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from orchardeye.annotations.formats.output import UNSPLIT
 from orchardeye.annotations.formats.sheets import CLASS_LISTS, clean_name, read_class_list
-from orchardeye.annotations.layout import Tree, beside_images, folded, split_named
+from orchardeye.annotations.layout import Listings, Tree, beside_images, folded, split_named
 from orchardeye.annotations.problems import ERROR, MISSING_IMAGE, Problems
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.reading import read_text, read_yaml
@@ -84,12 +84,15 @@ def _names(config: Config) -> list[str] | None:
             raise OrchardeyeError(f"{config.file}: names: keys must be indices below {MAX_CLASSES}")
         count = max(map(int, indexed), default=-1) + 1
         names = [indexed.get(str(index), index) for index in range(count)]
-    if not isinstance(names, list) or not all(isinstance(n, str | int | float) for n in names):
-        raise OrchardeyeError(f"{config.file}: names: expected a list of class names")
+    if not isinstance(names, list) or not all(type(name) in (str, int) for name in names):
+        raise OrchardeyeError(
+            f"{config.file}: names: expected a list of text; quote no, yes or 1.5"
+        )
     return [clean_name(name) for name in names]
 
 
 def _listed_images(config: Config, problems: Problems) -> Iterator[tuple[Path, str | None]]:
+    listings = Listings()
     for key, value in config.fields.items():
         split = split_named(key)
         if not value or not (split or key == UNSPLIT):
@@ -97,7 +100,7 @@ def _listed_images(config: Config, problems: Problems) -> Iterator[tuple[Path, s
         for entry in value if isinstance(value, list) else [value]:
             if not isinstance(entry, str):
                 raise OrchardeyeError(f"{config.file}: {key}: expected a path or a list of paths")
-            place = _located(entry, config.file.parent, config.fields.get("path"))
+            place = _located(entry, config.file.parent, listings, config.fields.get("path"))
             if place is None:
                 # Exporters name a test folder whether or not they make one.
                 kind = "split left out" if split == "test" else ERROR
@@ -105,20 +108,26 @@ def _listed_images(config: Config, problems: Problems) -> Iterator[tuple[Path, s
             elif place.is_dir():
                 yield from ((image, split) for image in Tree(place).images)
             else:
-                yield from ((image, split) for image in _read_list(place, config, problems))
+                yield from (
+                    (image, split) for image in _read_list(place, config, listings, problems)
+                )
 
 
-def _read_list(file: Path, config: Config, problems: Problems) -> Iterator[Path]:
+def _read_list(
+    file: Path, config: Config, listings: Listings, problems: Problems
+) -> Iterator[Path]:
     for count, line in enumerate(read_text(file).splitlines(), 1):
         if not line.strip():
             continue
-        if image := _located(line, file.parent) or _located(line, config.file.parent):
+        if image := _located(line, file.parent, listings) or _located(
+            line, config.file.parent, listings
+        ):
             yield image
         else:
             problems.add(MISSING_IMAGE, f"{file}, line {count}", f"found no {line.strip()}")
 
 
-def _located(entry: str, home: Path, base: object = None) -> Path | None:
+def _located(entry: str, home: Path, listings: Listings, base: object = None) -> Path | None:
     """Resolve a path that may have been written on another computer, or before a move."""
     path = Path(entry.strip().replace("\\", "/"))
     parts = [part for part in path.parts if part not in (path.anchor, "..")]
@@ -132,7 +141,8 @@ def _located(entry: str, home: Path, base: object = None) -> Path | None:
     tails = [home.joinpath(*parts[start:]) for start in range(len(parts))]
     # A bare `images` at the end of `val/images` would be some other split's.
     candidates += tails[:-1] if len(tails) > 1 and path.name.lower() == "images" else tails
-    return next((candidate for candidate in candidates if candidate.exists()), None)
+    found = next((candidate for candidate in candidates if candidate.exists()), None)
+    return found or listings.find(home, parts)
 
 
 def _entries_listed(

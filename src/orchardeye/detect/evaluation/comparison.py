@@ -1,6 +1,7 @@
 """One or more models, or their prediction files, scored on the same images."""
 
 import logging
+import math
 import os
 import statistics
 import time
@@ -12,7 +13,7 @@ from typing import Any
 
 from orchardeye.annotations.dataset import Dataset, Sample
 from orchardeye.annotations.layout import split_named
-from orchardeye.annotations.predictions import read_predictions
+from orchardeye.annotations.pairing import read_predictions
 from orchardeye.annotations.problems import listed
 from orchardeye.core.detections import Detections
 from orchardeye.core.errors import OrchardeyeError
@@ -24,6 +25,8 @@ from orchardeye.detect.evaluation.scoring import Evaluation, evaluate, require_o
 
 log = logging.getLogger(__name__)
 
+_TIMED_IMAGES = 11
+
 
 @dataclass
 class Entrant:
@@ -31,7 +34,6 @@ class Entrant:
     predictions: Sequence[Detections]
     evaluation: Evaluation
     ms_per_image: float | None = None
-    """The median time to decode an image and detect in it, on one core."""
     spread: Spread | None = None
 
     def as_dict(self) -> dict[str, Any]:
@@ -94,7 +96,8 @@ def compare(
         if isinstance(model, Path):
             predictions, ms = read_predictions(model, chosen, dataset, agnostic), None
         else:
-            predictions, ms = predict(model, chosen, masks, progress, f"Running {name}")
+            ms = time_per_image(model, chosen)
+            predictions = predict(model, chosen, masks, progress, f"Running {name}")
         evaluation = evaluate(chosen, predictions, agnostic, masks, max_dets, progress)
         entrants.append(Entrant(name, predictions, evaluation, ms))
 
@@ -125,17 +128,27 @@ def predict(
     masks: bool = True,
     progress: Progress = silent,
     task: str = "Detecting",
-) -> tuple[list[Detections], float]:
-    """Detections down to a low score for every image, and the median milliseconds for one."""
+) -> list[Detections]:
+    """Every image's detections down to a low score, working on one image for each core."""
 
-    def timed(sample: Sample) -> tuple[Detections, float]:
-        picture = sample.picture()
-        start = time.perf_counter()
-        found = detector(picture, EVAL_MIN_SCORE)
-        return found if masks else replace(found, masks=None), time.perf_counter() - start
+    def search(sample: Sample) -> Detections:
+        found = detector(sample.picture(), EVAL_MIN_SCORE)
+        return found if masks else replace(found, masks=None)
 
     workers = os.process_cpu_count() or 1
     with ThreadPoolExecutor(workers) as pool:
-        done = pool.map(timed, dataset.samples, buffersize=2 * workers)
-        results = [next(done) for _ in tracked(dataset.samples, task, progress)]
-    return [found for found, _ in results], 1000 * statistics.median(one for _, one in results)
+        done = pool.map(search, dataset.samples, buffersize=2 * workers)
+        return [next(done) for _ in tracked(dataset.samples, task, progress)]
+
+
+def time_per_image(detector: Detector, dataset: Dataset) -> float:
+    """Median milliseconds to decode and detect, alone and at the detector's working threshold."""
+    samples = dataset.samples[:: math.ceil(len(dataset) / _TIMED_IMAGES)]
+    detector(samples[0].picture())  # The first call compiles the network.
+    seconds = []
+    for sample in samples:
+        picture = sample.picture()
+        start = time.perf_counter()
+        detector(picture)
+        seconds.append(time.perf_counter() - start)
+    return 1000 * statistics.median(seconds)

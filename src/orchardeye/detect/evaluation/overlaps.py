@@ -73,7 +73,8 @@ def find_overlaps(
     for index in tracked(range(len(samples)), "Scoring masks" if masks else "Scoring", progress):
         truth_rows = slice(first_truth, first_truth + truth_counts[index])
         found_rows = slice(first_found, first_found + found_counts[index])
-        truths, found = truth_xywh[truth_rows], found_xywh[found_rows]
+        truths: Any = truth_xywh[truth_rows]
+        found: Any = found_xywh[found_rows]
         if masks and len(found):
             truths, found = _rles(samples[index], predictions[index])
             found_area[found_rows] = rle_tools.area(found)

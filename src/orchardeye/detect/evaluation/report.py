@@ -11,19 +11,18 @@ from numpy.typing import NDArray
 
 from orchardeye.annotations.contact_sheet import preview
 from orchardeye.annotations.dataset import Sample
+from orchardeye.core.boxes import to_xywh
 from orchardeye.core.detections import Detections
-from orchardeye.core.drawing import draw_detections
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.images import encode
 from orchardeye.core.reading import read_bytes
-from orchardeye.core.writing import write_text
+from orchardeye.core.writing import write_bytes
 from orchardeye.detect.evaluation.comparison import Comparison, Entrant
 from orchardeye.detect.evaluation.curves import RECALLS
 from orchardeye.detect.evaluation.mistakes import ImageMistakes, confusions, worst_images
 from orchardeye.detect.evaluation.tables import tables
 
 _SIGNATURE = b'<meta name="generator" content="orchardeye eval">'
-_COLORS = {"right": (0, 229, 255), "wrong": (255, 64, 200), "missed": (255, 235, 59)}
 _WORST, _SIDE = 8, 720
 _MOST_CURVES, _MOST_CLASSES = 8, 30
 
@@ -55,9 +54,8 @@ def write_report(comparison: Comparison, folder: str | Path, title: str = "") ->
         tables=tables(comparison),
         charts=_charts(comparison.entrants),
         models=[_mistakes(comparison, entrant) for entrant in comparison.entrants],
-        colors=_COLORS,
     )
-    write_text(page, html)
+    write_bytes(page, html.encode(errors="replace"))  # A file name need not be valid UTF-8.
     return page
 
 
@@ -96,8 +94,7 @@ def _mistakes(comparison: Comparison, entrant: Entrant) -> dict[str, Any]:
     worst = []
     for mistakes in worst_images(entrant.evaluation, _WORST):
         sample = comparison.dataset.samples[mistakes.image]
-        picture = _drawn(sample, entrant.predictions[mistakes.image], mistakes)
-        worst.append({"name": sample.path.name, "picture": picture, **mistakes._asdict()})
+        worst.append(_marked(sample, entrant.predictions[mistakes.image], mistakes))
     return {
         "name": entrant.name,
         "classes": [entrant.evaluation.names[index] for index in shown],
@@ -107,15 +104,16 @@ def _mistakes(comparison: Comparison, entrant: Entrant) -> dict[str, Any]:
     }
 
 
-def _drawn(sample: Sample, found: Detections, mistakes: ImageMistakes) -> str:
+def _marked(sample: Sample, found: Detections, mistakes: ImageMistakes) -> dict[str, Any]:
     pixels, scale = preview(sample, _SIDE)
-    groups = (
-        found.boxes[mistakes.right],
-        found.boxes[mistakes.wrong],
-        sample.boxes[mistakes.missed],
-    )
-    boxes = (np.concatenate(groups) * scale).clip(-_SIDE, 2 * _SIDE)
-    colors = [color for color, group in zip(_COLORS.values(), groups, strict=True) for _ in group]
-    marks = Detections(boxes, np.ones(len(boxes)), np.zeros(len(boxes), int), ("",))
-    drawn = draw_detections(pixels, marks, [""] * len(boxes), colors)
-    return base64.b64encode(encode(drawn, ".jpg")).decode()
+    marks = {
+        "right": found.boxes[mistakes.right],
+        "wrong": found.boxes[mistakes.wrong],
+        "missed": sample.boxes[mistakes.missed],
+    }
+    return {
+        "name": sample.path.name,
+        "size": pixels.shape[1::-1],
+        "jpeg": base64.b64encode(encode(pixels, ".jpg")).decode(),
+        "marks": {kind: to_xywh(boxes * scale).tolist() for kind, boxes in marks.items()},
+    }
