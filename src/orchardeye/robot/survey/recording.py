@@ -62,6 +62,8 @@ def attempt(
         return survey_recording(source, settings, threads, progress)
     except OrchardeyeError as error:
         return str(error)
+    except Exception as error:  # Whatever one recording does to a decoder, the others go on.
+        return f"{source}: {error!r}"
 
 
 def survey_recording(

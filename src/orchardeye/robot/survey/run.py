@@ -57,6 +57,9 @@ def run_survey(
         progress("Recordings", len(done) + len(failed), len(sources))
     if not done:
         raise OrchardeyeError("; ".join(failed.values()))
+    for each in done.values():
+        if each.coordinate_frame == "camera" and each.frames > 1:
+            log.warning("%s: without times or poses, each still's fruit count anew", each.source)
     survey = Survey.of([done[source] for source in sources if source in done], failed)
     write_files(survey, out)
     return survey
