@@ -47,7 +47,7 @@ def record_drive(folder: str, width: int) -> None:
     from orchardeye.robot.sim.source import SimSource
 
     camera = replace(kinect(width=width), depth=Lens(160, 144, 126, 126, 83, 87))
-    canopy = Canopy(growth=Growth(fruit_per_m=5))
+    canopy = Canopy(growth=Growth(fruit_per_m=6, leaves_per_m=150, distance_m=(0.5, 0.7)))
     frames = list(SimSource(canopy, Sensor(camera=camera), frames=16, fps=30))
     jpeg, middle = frames[9].color, len(frames[9].color) // 2
     frames[9] = replace(frames[9], color=jpeg[:middle] + bytes(500) + jpeg[middle + 500 :])
@@ -87,7 +87,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=50_000)
     parser.add_argument("--width", type=int, default=320)
-    parser.add_argument("--speed", type=float, default=3, help="times 30 frames a second")
+    parser.add_argument("--speed", type=float, default=6, help="times 30 frames a second")
     arguments = parser.parse_args()
 
     from orchardeye import Picker
@@ -115,7 +115,7 @@ def main() -> None:
             if number % round(arguments.frames * WARM_UP_SHARE) == 0:
                 memory.append(resident_mb())
                 print(
-                    f"{number} frames, {memory[-1]:.0f} MB, {time.process_time():.0f} s of CPU",
+                    f"{number} frames, {memory[-1]:.0f} MB, {targets} targets",
                     file=sys.stderr,
                 )
         pairs.close()

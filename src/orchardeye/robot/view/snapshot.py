@@ -16,6 +16,7 @@ DEPTH_RANGE_M = (0.3, 3.0)
 _COLOR_WIDTH = 960
 _DEPTH_WIDTH = 240
 _MAP_COLUMNS = 64
+_OUTLINE_GRID = 64
 
 
 def snapshot(frame: Frame, scene: Scene, depth_layer: bool) -> dict[str, Any]:
@@ -36,7 +37,9 @@ def snapshot(frame: Frame, scene: Scene, depth_layer: bool) -> dict[str, Any]:
 
 def _overlay(frame: Frame, scene: Scene, row: int) -> dict[str, Any]:
     fruit, found = scene.fruits[row], scene.detections
-    outlines = [] if found.masks is None else masks.to_polygons(found.masks[row], found.boxes[row])
+    outlines = []
+    if found.masks is not None:
+        outlines = masks.to_polygons(found.masks[row], found.boxes[row], _OUTLINE_GRID)
     overlay: dict[str, Any] = {"outlines": [_flat(line) for line in outlines]}
     if fruit.center_m is not None and fruit.pick_point_m is not None:
         rotation, origin = scene.camera_pose[:3, :3], scene.camera_pose[:3, 3]
