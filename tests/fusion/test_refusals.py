@@ -84,6 +84,12 @@ def test_a_box_that_holds_nothing(box):
     assert reason(photograph([BALL])[0], detections_of([box])) == Refusal.NO_BOX
 
 
+@pytest.mark.parametrize("side", [np.nan, -np.inf])
+def test_a_box_that_is_not_a_number(side):
+    located = locate_fruit(photograph([BALL])[0], detections_of([(side, 0, 400, 200)]), ANY_FRUIT)
+    assert located.reason == [Refusal.NO_BOX]
+
+
 def test_two_boxes_on_one_fruit_give_one_target():
     frame, detections, _ = photograph([BALL])
     whole = detections.boxes[0]

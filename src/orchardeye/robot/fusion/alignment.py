@@ -19,7 +19,7 @@ def align(axes: NDArray, shifts: NDArray) -> tuple[NDArray, NDArray]:
     slopes = slopes.reshape(-1, len(_LIKELY)) * _LIKELY
     left, doubt = np.hypot(*(shifts - median(shifts.T)).T), np.eye(len(_LIKELY))
     for _ in range(3):
-        typical = max(median(left), 3e-4) + 1e-3 / len(left)
+        typical = max(float(median(left)), 3e-4) + 1e-3 / len(left)
         weighted = slopes.T / ((typical + left**2 / (4 * typical)) ** 2).repeat(2)
         motion = np.linalg.solve(weighted @ slopes + doubt, -weighted @ shifts.ravel())
         left = np.hypot(*(shifts + (slopes @ motion).reshape(-1, 2)).T)

@@ -30,6 +30,7 @@ class Appearance(NamedTuple):
     def of(frame: Frame, detections: Detections) -> Appearance:
         lens, pixels, masks = frame.camera.color, _pixels(frame.picture), detections.masks
         boxes = np.array(detections.boxes, float, order="C")
+        boxes[~np.isfinite(boxes).all(axis=1)] = 0  # The kernels index by them unchecked.
         small = scaled(boxes, lens.size, (pixels.shape[1], pixels.shape[0]))
         sight, skin = Sightlines.of(boxes, lens), find_skin(pixels, small, masks)
         edges = find_edges(pixels, small, skin, sight, lens, masked=masks is not None)

@@ -3,22 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from orchardeye.robot.fusion import shape
 from orchardeye.robot.fusion.algebra import median
 from orchardeye.robot.fusion.alignment import align
 from orchardeye.robot.fusion.fit import Fits
 from orchardeye.robot.fusion.priors import Population, Scatter, Traits
-from orchardeye.robot.fusion.shape import (
-    FLAT,
-    RADIUS,
-    SHEAR,
-    SHIFT_X,
-    SHIFT_Y,
-    SQUAT,
-    TAPER,
-    X,
-    Y,
-    Z,
-)
 from orchardeye.robot.fusion.sightlines import Sightlines
 
 _LEAST_SPREAD = np.array(Traits(0.008, 0.008, 0.03, 0.01, 0.1, 0.02))
@@ -35,11 +24,8 @@ def learn(
     The fewer they are, the nearer it stays to `start`.
     """
     fruit, sight = fits.fruit[rows].T, sight.subset(rows)
-    distances = np.exp(fruit[Z] * sight.scale)
-    correction, shifts = align(sight.axes, (fruit[[SHIFT_X, SHIFT_Y]] * sight.scale).T)
-    heights = 1 + (fruit[SQUAT] ** -2 - 1) / (1 - sight.axes[:, 2, 1] ** 2)
-    logs = np.log([np.maximum(heights, 0.1) ** 0.5, 2 * fruit[RADIUS] * sight.scale * distances])
-    traits, gaps = np.concatenate([fruit[[SHEAR, TAPER, FLAT]], logs]), _box_gaps(sight, fruit)
+    correction, shifts = align(sight.axes, (fruit[[shape.SHIFT_X, shape.SHIFT_Y]] * sight.scale).T)
+    traits, gaps = _traits(sight, fruit), _box_gaps(sight, fruit)
     middle = np.append(median(traits), median(gaps))
     spread = np.append(median(abs(traits - middle[:-1, None])), median(abs(gaps - middle[-1])))
     scatter = median(np.array([shifts, fits.noise[rows] * sight.scale, fits.edge_scatter[rows]]))
@@ -54,13 +40,21 @@ def learn(
     return Population(mean, Traits(*spread.tolist()), Scatter(*scatter.tolist())), correction
 
 
+def _traits(sight: Sightlines, fruit: NDArray) -> NDArray:
+    """A row for each of the `Traits` but the last."""
+    # Seen from above or below, a tall or flat fruit looks rounder than it is.
+    squared_height = 1 + (fruit[shape.SQUAT] ** -2 - 1) / (1 - sight.axes[:, 2, 1] ** 2)
+    log_height = np.log(np.maximum(squared_height, 0.1)) / 2
+    log_diameter = np.log(2 * fruit[shape.RADIUS] * sight.scale) + fruit[shape.Z] * sight.scale
+    return np.array([*fruit[[shape.SHEAR, shape.TAPER, shape.FLAT]], log_height, log_diameter])
+
+
 def _box_gaps(sight: Sightlines, fruit: NDArray) -> NDArray:
     """How far each side of each box lies outside the outline."""
     right, down, offsets = sight.sides.T
-    reach = (
-        right * fruit[X] + down * fruit[Y] + fruit[RADIUS] * np.hypot(right, down / fruit[SQUAT])
-    )
-    return np.where(np.isnan(offsets), 0, offsets - reach).ravel()
+    reach = fruit[shape.RADIUS] * np.hypot(right, down / fruit[shape.SQUAT])
+    gaps = offsets - right * fruit[shape.X] - down * fruit[shape.Y] - reach
+    return np.where(np.isnan(gaps), 0, gaps).ravel()
 
 
 def _between(before: tuple[float, ...], after: NDArray, trust: float) -> NDArray:

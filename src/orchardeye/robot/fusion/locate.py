@@ -50,7 +50,8 @@ class Located:
 def locate_fruit(frame: Frame, detections: Detections, crop: Crop) -> Located:
     """Keeps no state, so threads may call it at once."""
     if not len(detections):
-        return Located(np.zeros((0, 3)), *np.zeros((3, 0)), np.zeros((0, 2)), [], np.eye(4))
+        none = np.zeros(0)
+        return Located(np.zeros((0, 3)), none, none, none, np.zeros((0, 2)), [], np.eye(4))
     seen = Appearance.of(frame, detections)
     population, alignment = _study(frame, seen.subset(seen.ranked()[:_EXAMPLES]), crop)
     measured = measure(seen, DepthView.of(frame, alignment), population, _least_width_m(crop))

@@ -7,17 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.robot.crops import Crop
-from orchardeye.robot.fusion.shape import (
-    FLAT,
-    RADIUS,
-    SHEAR,
-    SHIFT_X,
-    SHIFT_Y,
-    SQUAT,
-    TAPER,
-    UNKNOWNS,
-    Z,
-)
+from orchardeye.robot.fusion import shape
 from orchardeye.robot.fusion.sightlines import Sightlines
 
 _EDGE_BLUR_PX = 0.1
@@ -86,12 +76,15 @@ class Population(NamedTuple):
         sine, excess = sight.axes[:, 2, 1], math.exp(2 * self.mean.log_height) - 1
         level = 1 - sine**2
         squat = (1 + excess * level) ** -0.5
-        mean, spread = np.zeros((len(sine), UNKNOWNS)), np.full((len(sine), UNKNOWNS), 0.5)
-        mean[:, RADIUS], mean[:, SQUAT] = np.minimum(squat, 1) - self.mean.box_slack, squat
-        spread[:, Z], spread[:, SQUAT] = 1e6, self.spread.log_height * squat
-        for unknown, trait in ((SHEAR, 0), (TAPER, 1), (FLAT, 2)):
-            mean[:, unknown], spread[:, unknown] = self.mean[trait], self.spread[trait]
-        spread[:, SHIFT_X] = spread[:, SHIFT_Y] = np.hypot(self.scatter.shift / sight.scale, 0.01)
+        mean = np.zeros((len(sine), shape.UNKNOWNS))
+        spread = np.full_like(mean, 0.5)
+        mean[:, shape.RADIUS] = np.minimum(squat, 1) - self.mean.box_slack
+        mean[:, shape.SQUAT], spread[:, shape.SQUAT] = squat, self.spread.log_height * squat
+        mean[:, shape.SHEAR], spread[:, shape.SHEAR] = self.mean.shear, self.spread.shear
+        mean[:, shape.TAPER], spread[:, shape.TAPER] = self.mean.taper, self.spread.taper
+        mean[:, shape.FLAT], spread[:, shape.FLAT] = self.mean.flat, self.spread.flat
+        shift = np.hypot(self.scatter.shift / sight.scale, 0.01)
+        spread[:, shape.Z], spread[:, shape.SHIFT_X], spread[:, shape.SHIFT_Y] = 1e6, shift, shift
         blur = _EDGE_BLUR_PX * pixel / sight.scale
         edge_noise = np.hypot(self.scatter.edges, blur)
         return Priors(

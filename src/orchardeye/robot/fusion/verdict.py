@@ -66,7 +66,7 @@ def expected_errors_m(measured: Measurement, doubt: NDArray) -> NDArray:
     )
     local = np.sqrt(fits.variance[:, [X, Y, Z]].sum(axis=1) + unknowable)
     # The variance assumes that every edge and reading was sorted rightly.
-    caution = 1.35 - 0.4 * fits.edge_share + doubt
+    caution = 1.45 - 0.4 * fits.edge_share + doubt
     return local * caution * measured.sight.scale * measured.distance_m
 
 

@@ -28,7 +28,7 @@ def backdrop_colors(lens: Lens, pose: NDArray) -> NDArray:
     columns = points[..., 0] / TEXEL_M
     columns -= np.median(columns) // texture.shape[1] * texture.shape[1]
     places = _enlarged(np.dstack([columns.clip(-3e4, 3e4), rows.clip(0, len(texture) - 1)]), lens)
-    return cv2.remap(texture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)  # type: ignore[call-overload]
+    return cv2.remap(texture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 
 def _hits(lens: Lens, pose: NDArray) -> tuple[NDArray, NDArray]:

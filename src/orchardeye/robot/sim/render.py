@@ -85,8 +85,8 @@ def render(
 
 
 def _photographed(light: NDArray, grain: float, rng: Generator) -> NDArray:
-    levels = cv2.GaussianBlur(light, (0, 0), 0.7) * 255
-    levels += grain * rng.standard_normal((*levels.shape[:2], 1), np.float32)
+    noise = grain * rng.standard_normal((*light.shape[:2], 1), np.float32)
+    levels = cv2.GaussianBlur(light, (0, 0), 0.7) * 255 + noise
     return cv2.convertScaleAbs(levels.clip(0))
 
 
