@@ -2,12 +2,14 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import yaml
-from pydantic import BaseModel, ValidationError
 
 from orchardeye.core.errors import OrchardeyeError
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 MAX_FILE_BYTES = 2 << 30
 MAX_YAML_BYTES = 4 << 20
@@ -49,6 +51,8 @@ def read_yaml(path: Path) -> Any:
 
 def validated[T: BaseModel](schema: type[T], content: object, origin: object) -> T:
     """Check parsed content against a schema; the error names `origin` and the first fields."""
+    from pydantic import ValidationError  # Not at the top: `eval` starts sooner without it.
+
     try:
         return schema.model_validate(content)
     except ValidationError as error:

@@ -11,6 +11,9 @@ from orchardeye.core.errors import OrchardeyeError
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"  # Importing OpenVINO sends an event otherwise.
 import openvino as ov
 
+# Its first call imports numpy under a lock, and two threads that make it together deadlock.
+ov.Type.u8.to_dtype()
+
 type Shape = tuple[int, ...]
 
 
