@@ -3,6 +3,7 @@
 import argparse
 import time
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -119,34 +120,38 @@ def real(data: Path) -> None:
         row(name, group.sum(), sized[group].sum(), len(known), *means)
 
 
-def milliseconds(work, *arguments) -> float:
-    times = []
-    for _ in range(60):
+def milliseconds(tasks: list[partial]) -> np.ndarray:
+    """Median times. The tasks take turns, and so drive one another out of the caches."""
+    times = np.zeros((60, len(tasks)))
+    for turn, index in np.ndindex(times.shape):
         start = time.perf_counter()
-        work(*arguments)
-        times.append(time.perf_counter() - start)
-    return float(np.median(times)) * 1e3
+        tasks[index]()
+        times[turn, index] = time.perf_counter() - start
+    return np.median(times, axis=0) * 1e3
 
 
 def speed() -> None:
     detector, crop = load_detector(), load_crop("apple")
-    header("Depth", "1 fruit", "80 fruit", "400 fruit", "Detector and outliner", "Share for 80")
+    header("Depth", "Network", "1 fruit", "80 fruit", "400 fruit", "80 fruit / network")
+    laden = replace(Case.growth, fruit_per_m=80)
     for name, registered in (("Raw", False), ("Registered", True)):
-        case = Case(
-            name, replace(Case.growth, fruit_per_m=80), replace(Case.sensor, registered=registered)
-        )
+        case = Case(name, laden, replace(Case.sensor, registered=registered))
         frame, truth, _ = next(case.scenes(range(1)))
         found = truth[case.counted(truth)].detections(masks=True)
-        counts = (np.arange(count) % len(found) for count in (1, 80, 400))
-        fusing = [milliseconds(locate_fruit, frame, found[rows], crop) for rows in counts]
-        network = milliseconds(detector, frame.picture)
-        row(name, *(f"{ms:.1f}" for ms in (*fusing, network)), f"{fusing[1] / network:.2f}")
+        chosen = (found[np.arange(count) % len(found)] for count in (1, 80, 400))
+        fusing = [partial(locate_fruit, frame, some, crop) for some in chosen]
+        network = partial(detector.run, detector.input_for(frame.picture))
+        for way, times in {
+            "in turn": milliseconds([network, *fusing]),
+            "repeated": np.concatenate([milliseconds([task]) for task in (network, *fusing)]),
+        }.items():
+            row(f"{name}, {way}", *(f"{ms:.1f}" for ms in times), f"{times[2] / times[0]:.2f}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", choices=["simulated", "real", "speed"])
-    parser.add_argument("--frames", type=int, default=5, help="for each simulated scene")
+    parser.add_argument("--frames", type=int, default=4, help="for each simulated scene")
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     options = parser.parse_args()
     parts = {

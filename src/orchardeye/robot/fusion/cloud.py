@@ -78,16 +78,17 @@ def _pick(
     top, bottom = _span(far_y, parallax_y / nearest, half_y, height)
     stride = max(1.0, math.sqrt(math.pi * REACH**2 * area / (0.9 * CAPACITY)))
     per_step, count = axes[2, 2] / view.scale_m, 0
+    moved_x, moved_y = parallax_x * per_step, parallax_y * per_step
     for i in range(int((bottom - top) / stride)):
         row = np.uint32(top + i * stride)
         for j in range(int((right - left) / stride)):
             column = np.uint32(left + j * stride)
-            # No reading makes these infinite or NaN, and so is passed over without a branch.
-            nearness = per_step / view.depth[row, column]
-            x, y = column - far_x - parallax_x * nearness, row - far_y - parallax_y * nearness
+            # All is multiplied by the reading, which spares a division, and fails for a 0.
+            steps = view.depth[row, column]
+            x, y = (column - far_x) * steps - moved_x, (row - far_y) * steps - moved_y
             off = (x * down_y - y * down_x) ** 2 + (y * right_x - x * right_y) ** 2
             picks[0, count], picks[1, count] = column, row
-            count += (off < (REACH * cross) ** 2) & (count < CAPACITY)
+            count += (off < (REACH * cross * steps) ** 2) & (count < CAPACITY)
     in_view = count > 0 or (0 <= at_x < width and 0 <= at_y < height)
     return count, in_view * area / stride**2
 
