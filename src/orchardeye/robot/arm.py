@@ -57,7 +57,7 @@ class Reach(_Section):
     """The shell in which picking points must lie: about the base, or without one the camera."""
 
     center_m: Position = (0, 0, 0)
-    min_m: float = Field(0, ge=0)
+    min_m: float = Field(default=0, ge=0)
     max_m: float = Field(gt=0, le=20)
 
     @model_validator(mode="after")
@@ -74,13 +74,13 @@ class Reach(_Section):
 class Gripper(_Section):
     """By default, a suction cup 40 mm across that takes fruit of any size."""
 
-    opening_m: float | None = Field(None, gt=0, le=1)
+    opening_m: float | None = Field(default=None, gt=0, le=1)
     """The widest fruit that it holds."""
-    clearance_m: float = Field(0.02, gt=0, le=0.3)
+    clearance_m: float = Field(default=0.02, gt=0, le=0.3)
     """The radius of the corridor that must be free around its axis."""
-    corridor_m: float = Field(0.15, gt=0, le=1)
+    corridor_m: float = Field(default=0.15, gt=0, le=1)
     """How far back from the picking point that corridor runs."""
-    max_tilt_deg: float = Field(60, ge=0, le=75)
+    max_tilt_deg: float = Field(default=60, ge=0, le=75)
     """How far the approach may turn from the camera's line of sight."""
 
 

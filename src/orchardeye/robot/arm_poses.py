@@ -46,7 +46,7 @@ class ArmLog:
             return self._poses[after]
         if 0 < after < len(self._times):
             times, poses = self._times[after - 1 : after + 1], self._poses[after - 1 : after + 1]
-            if times[1] - times[0] <= MAX_GAP_S or np.allclose(*poses, atol=1e-3):
+            if times[1] - times[0] <= MAX_GAP_S or np.allclose(poses[0], poses[1], atol=1e-3):
                 share = (time_s - times[0]) / (times[1] - times[0])
                 pose = poses[0] + share * (poses[1] - poses[0])
                 pose[:3, :3] = Slerp(times, Rotation.from_matrix(poses[:, :3, :3]))(

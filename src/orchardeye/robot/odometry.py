@@ -56,7 +56,7 @@ def _settled(
         for _ in range(2 if len(rows) else 0):
             move = _fitted(sources, targets, 1 / (misses + 0.003**2))
             misses = np.square(moved(move, sources) - targets).sum(axis=1)
-    return Alignment(move, rows, np.count_nonzero(misses < _AGREEMENT_M**2))
+    return Alignment(move, rows, int((misses < _AGREEMENT_M**2).sum()))
 
 
 def _fitted(sources: NDArray, targets: NDArray, weights: NDArray) -> NDArray:

@@ -23,6 +23,9 @@ class Fruit:
     score: float
     box_xyxy: NDArray
     center_px: NDArray
+    pickable: bool
+    reason: str | None
+    """Why it is not pickable."""
     center_m: NDArray | None = None
     pick_point_m: NDArray | None = None
     """Where `approach` meets the skin."""
@@ -33,9 +36,6 @@ class Fruit:
     """The unhidden share, from 0 to 1."""
     approach: NDArray | None = None
     """The unit vector along which the gripper moves in. Checked only if `pickable`."""
-    pickable: bool = False
-    reason: str | None = None
-    """Why it is not pickable."""
     _camera_down: NDArray | None = field(default=None, repr=False)
 
     @property

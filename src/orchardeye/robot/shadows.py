@@ -74,9 +74,8 @@ def _cell_rays(lens: Lens, side: int, scale_m: float) -> NDArray:
     rays = lens.rays(np.dstack(np.meshgrid(*axes)))
     lengths = np.linalg.norm(rays, axis=2, keepdims=True)
     table = np.dstack([rays / lengths, lengths * scale_m]).transpose(2, 0, 1)
-    return np.pad(table, ((0, 0), (0, 0), (0, LANES)), constant_values=np.nan).astype(
-        single, order="C"
-    )
+    padded = np.pad(table, ((0, 0), (0, 0), (0, LANES)), constant_values=np.nan)
+    return np.ascontiguousarray(padded, np.float32)
 
 
 @kernel

@@ -1,6 +1,6 @@
 """The stage that needs frames in order: ids, the robot's frame, verdicts and the picking order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from orchardeye.robot.vectors import moved
 type ArmPose = Callable[[Any], ArrayLike]
 """From a frame's `time_s` to the flange's 4x4 pose in the robot's base."""
 
+_FIELDS_WITHOUT_DEPTH = 7
 MAX_AGE_S = 0.5
 STALE = "the frame is too old to act on"
 OUT_OF_REACH = "out of reach"
@@ -78,24 +79,27 @@ class Targets:
         if age_s is not None and age_s > self._max_age_s:
             reasons = [reason or STALE for reason in reasons]
 
-        detections, down = observation.detections, pose[:3, 1]
-        rows = zip(
+        detections = observation.detections
+        rows: Iterable[Any] = zip(
             ids.tolist(),
             detections.labels,
             detections.scores.tolist(),
             detections.boxes.astype(float),
             observation.located.center_px,
+            [reason is None for reason in reasons],
+            reasons,
             moved(pose, centers),
             moved(pose, pick_points),
             diameters.tolist(),
             seen["sigma"].tolist(),
             observation.located.visible.tolist(),
             observation.approaches @ pose[:3, :3].T,
+            [pose[:3, 1]] * len(ids),
             strict=True,
         )
         fruits = [
-            Fruit(*row, not reason, reason, down) if found else Fruit(*row[:5], reason=reason)
-            for row, found, reason in zip(rows, (diameters > 0).tolist(), reasons, strict=True)
+            Fruit(*(row if located else row[:_FIELDS_WITHOUT_DEPTH]))
+            for row, located in zip(rows, (diameters > 0).tolist(), strict=True)
         ]
         return Scene(
             observation.name,

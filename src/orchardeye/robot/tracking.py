@@ -31,6 +31,11 @@ class Tracker:
         self._tracks = np.zeros(MAX_TRACKS, TRACK)
         self._restart()
 
+    def _restart(self) -> None:
+        self._tracks["last_seen"] = 0
+        self._time_s, self._in_world = -math.inf, False
+        self._vehicle, self._velocity = np.eye(4), np.zeros(3)
+
     def new_ids(self, count: int) -> NDArray:
         self._next_id += count
         return np.arange(self._next_id - count, self._next_id)
@@ -75,11 +80,6 @@ class Tracker:
         absorb(seen, self._tracks, slots, eye, ranges.mean())
         return self._tracks["id"][slots], _carried(np.linalg.inv(pose), seen), pose
 
-    def _restart(self) -> None:
-        self._tracks["last_seen"] = 0
-        self._time_s, self._in_world = -math.inf, False
-        self._vehicle, self._velocity = np.eye(4), np.zeros(3)
-
     def _slots_near(self, pose: NDArray, range_m: float) -> NDArray:
         slots = np.flatnonzero(self._tracks["last_seen"])
         offsets = self._tracks["center"][slots] - pose[:3, 3]
@@ -104,7 +104,7 @@ class Tracker:
     def _start_tracks(self, slots: NDArray) -> None:
         new, last_seen = slots < 0, self._tracks["last_seen"]
         last_seen[slots[~new]] = self._frame
-        if count := np.count_nonzero(new):
+        if count := int(new.sum()):
             slots[new] = free = np.argpartition(last_seen, count - 1)[:count]
             self._tracks[free] = 0
             self._tracks["id"][free], last_seen[free] = self.new_ids(count), self._frame

@@ -89,7 +89,7 @@ def _likely_cause(views: Sequence[View], kind: MountingKind, fit: _Fit, limit_mm
     other: MountingKind = "wrist" if kind == "fixed" else "fixed"
     if _rms(_fit(views, other).residuals_mm) <= limit_mm:
         return f"the poses fit a {other} mounting, or else they are the base's in the flange"
-    worst = views[fit.residuals_mm.argmax()]
+    worst = views[int(fit.residuals_mm.argmax())]
     if _rms(_fit([view for view in views if view is not worst], kind).residuals_mm) <= limit_mm:
         return f"the picture {worst.name} disagrees with its pose; correct or remove it"
     return "check that each pose belongs to its picture, qw comes last, and the board is rigid"

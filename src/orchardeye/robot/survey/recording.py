@@ -100,7 +100,7 @@ def survey_recording(
         source=source,
         frames=count,
         coordinate_frame=coordinate_frame,
-        down=down.tolist(),
+        down=tuple(down),
         fruits=fruits,
     )
 
