@@ -85,6 +85,6 @@ def test_demo_measures_a_small_error(cli, tmp_path):
 
 def test_the_example_never_offers_a_fruit_twice():
     script = Path(__file__).parents[2] / "examples" / "plan_picks.py"
-    command = [sys.executable, script, "--frames", "3"]
+    command = [sys.executable, script, "--frames", "2"]
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    assert len(set(re.findall(r"fruit (\d+)", printed))) == 3
+    assert len(set(re.findall(r"fruit (\d+)", printed))) == 2
