@@ -71,7 +71,7 @@ class Frame:
             pose=None if self.pose is None else rigid_transform(self.pose, "pose"),
         )
         if (ir := vars(self)["ir"]) is not None:
-            picture.ir = partial(_ir_in_color, ir, depth, self.camera)
+            vars(picture)["ir"] = partial(_ir_in_color, ir, depth, self.camera)
 
     @property
     def age_s(self) -> float | None:

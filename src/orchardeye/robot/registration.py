@@ -35,7 +35,7 @@ def registered_depth(depth: NDArray, camera: Camera, shrink: int) -> NDArray:
     nearest = np.full((height, width), np.inf)
     np.minimum.at(nearest.ravel(), rows * width + columns, points[inside, 2])
     # Towards its rim, a wide lens spreads its readings thin enough to miss single cells.
-    closed = cv2.dilate(cv2.erode(nearest, None), None)
+    closed = cv2.morphologyEx(nearest, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
     return np.where(np.isfinite(nearest), nearest, np.where(closed < 1e9, closed, np.inf))
 
 

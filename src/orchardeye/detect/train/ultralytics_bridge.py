@@ -67,9 +67,10 @@ def yolo_loss(head: Any, predictions: dict[str, Any], examples: Sequence[Example
     exact: dict[str, Any] = {name: predictions[name].float() for name in ("boxes", "scores")}
     # The anchors are made in the type of these, and bfloat16 cannot hold a large image's cells.
     levels = [level[:, :1].float() for level in predictions["feats"]]
+    exact["feats"] = levels
     model: Any = SimpleNamespace(model=[head], args=GAINS, parameters=lambda: iter(levels))
     with torch.autocast(levels[0].device.type, enabled=False):
-        parts, _ = v8DetectionLoss(model)(exact | {"feats": levels}, truth)
+        parts, _ = v8DetectionLoss(model)(exact, truth)
     return parts.sum() / len(examples)
 
 
