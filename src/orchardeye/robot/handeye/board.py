@@ -65,7 +65,7 @@ class Board:
         pixels, ids, _, _ = cv2.aruco.CharucoDetector(charuco).detectBoard(grey)
         if ids is None or len(ids) < MIN_CORNERS:
             return None
-        corners = np.array(charuco.getChessboardCorners(), float)[ids.ravel().tolist()]
+        corners = np.array(charuco.getChessboardCorners(), float)[ids.ravel().astype(int)]
         rays = np.ascontiguousarray(lens.rays(pixels.reshape(-1, 2))[:, :2])
         if not np.isfinite(rays).all():
             return None

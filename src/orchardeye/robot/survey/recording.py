@@ -100,7 +100,7 @@ def survey_recording(
         source=source,
         frames=count,
         coordinate_frame=coordinate_frame,
-        down=tuple(down),
+        down=(down[0], down[1], down[2]),
         fruits=fruits,
     )
 
