@@ -37,6 +37,7 @@ def test_the_best_box_is_the_one_that_ultralytics_gives(checkpoint, suffix):
     if suffix == ".onnx":
         path = yolo.export(format="onnx", imgsz=128, simplify=False)
     expected = yolo.predict(RGB[..., ::-1].copy(), imgsz=128, conf=1e-5)[0].boxes
+    expected = expected[expected.xywh[:, 2:].amin(dim=1) >= 1]  # It keeps boxes clipped to nothing.
     found = load_detector(path)(RGB, 1e-5)
     assert len(found.names) == 80
     assert found.scores[0] == pytest.approx(float(expected.conf[0]), rel=0.01)

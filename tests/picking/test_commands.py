@@ -69,6 +69,8 @@ def test_the_labelled_apples_in_real_kinect_frames_are_located(cli, data):
     stems = {image["id"]: Path(image["file_name"]).stem for image in truth["images"]}
     located = []
     for apple in truth["annotations"]:
+        if apple["fruit_id"].startswith("BALL"):  # Two reference balls are filed as apples.
+            continue
         fruits = [fruit for fruit in scenes[stems[apple["image_id"]]] if fruit["center_m"]]
         found = np.array([fruit["box_xyxy"] for fruit in fruits])
         located.append(boxes.iou(boxes.from_xywh(np.array([apple["bbox"]])), found).max() > 0.4)

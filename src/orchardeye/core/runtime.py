@@ -46,7 +46,7 @@ class Runtime:
     def metadata(self) -> dict[str, str]:
         """The notes that the file's exporter left in it."""
         noted = self._model.has_rt_info("framework")
-        return self._model.get_rt_info("framework").astype(dict) if noted else {}
+        return self._model.get_rt_info("framework").value if noted else {}
 
     def __call__(self, inputs: NDArray) -> NDArray:
         """The model's first output."""

@@ -28,8 +28,8 @@ def decode(output: NDArray, listed: bool, names: tuple[str, ...], min_score: flo
 
 def suppress_overlaps(candidates: Detections) -> Detections:
     """Keep the best of the boxes on each object, across classes: a fruit is of one kind."""
-    corner_and_size = boxes.to_xywh(candidates.boxes).tolist()
-    kept = cv2.dnn.NMSBoxes(corner_and_size, candidates.scores.tolist(), 0, SAME_OBJECT_IOU)
+    xywh = boxes.to_xywh(candidates.boxes)
+    kept = cv2.dnn.NMSBoxes(xywh, candidates.scores, 0, SAME_OBJECT_IOU)  # type: ignore[arg-type]
     return candidates[np.asarray(kept, int)]
 
 

@@ -81,7 +81,9 @@ class Picker:
 
     def stream_pairs(self, frames: Iterable[Frame]) -> Generator[tuple[Frame, Scene]]:
         """As `stream`, with each scene's frame."""
-        with closing(process_in_order(self._observe, frames, self.threads)) as results:
+        # A spare thread fills the gaps in which another waits for the GIL or for its turn.
+        workers = self.threads + (self.threads > 1)
+        with closing(process_in_order(self._observe, frames, workers)) as results:
             for frame, observation, skipped in results:
                 # Done only now, so that what the caller has just marked takes effect at once.
                 with self._in_order:

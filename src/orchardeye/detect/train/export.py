@@ -72,7 +72,10 @@ def export(
         for name, module, inputs in parts:
             if module is not None:
                 graph = to_onnx(module, inputs[0], any_size=module is network)
-                onnx.save(to_int8(graph, inputs) if int8 else graph, draft / name)
+                onnx.save(
+                    to_int8(graph, inputs, finds_boxes=module is network) if int8 else graph,
+                    draft / name,
+                )
         shutil.copyfile(folder / FLOAT_WEIGHTS, draft / FLOAT_WEIGHTS)
         write_description(
             draft,

@@ -40,7 +40,9 @@ def to_onnx(module: nn.Module, example: NDArray, any_size: bool) -> onnx.ModelPr
     return onnx.load_from_string(file.getvalue())
 
 
-def to_int8(model: onnx.ModelProto, calibration: Iterable[NDArray]) -> onnx.ModelProto:
+def to_int8(
+    model: onnx.ModelProto, calibration: Iterable[NDArray], finds_boxes: bool
+) -> onnx.ModelProto:
     """Quantise the convolutions. Decoding stays in float: a coordinate needs more than 8 bits."""
     inputs = [{INPUT: pixels} for pixels in calibration]
     with redirect_stdout(io.StringIO()):
@@ -49,19 +51,24 @@ def to_int8(model: onnx.ModelProto, calibration: Iterable[NDArray]) -> onnx.Mode
             nncf.Dataset(inputs),
             subset_size=len(inputs),
             preset=nncf.QuantizationPreset.MIXED,
-            ignored_scope=nncf.Scope(names=_kept_in_float(model.graph), validate=False),
+            ignored_scope=nncf.Scope(
+                names=_kept_in_float(model.graph, finds_boxes), validate=False
+            ),
         )
 
 
-def _kept_in_float(graph: onnx.GraphProto) -> list[str]:
-    """All but the convolutions that feed other ones, and the layers between them.
+def _kept_in_float(graph: onnx.GraphProto, finds_boxes: bool) -> list[str]:
+    """All but the convolutions and the layers between them.
 
-    Quantising the output layers too costs 0.015 AP and saves next to no time.
+    A detector's output layers stay too: quantising them costs 0.015 AP.
     """
     convolutions = [node for node in graph.node if node.op_type == "Conv"]
     suppressions = [node for node in graph.node if node.op_type in ("NonMaxSuppression", "If")]
-    after_first = _beyond(graph, convolutions) | {node.name for node in convolutions}
-    before_last = _beyond(graph, convolutions, backwards=True)
+    themselves = {node.name for node in convolutions}
+    after_first = _beyond(graph, convolutions) | themselves
+    before_last = _beyond(graph, convolutions, backwards=True) | (
+        set() if finds_boxes else themselves
+    )
     quantized = after_first & before_last - _beyond(graph, suppressions)
     return [node.name for node in graph.node if node.name not in quantized]
 
