@@ -23,8 +23,8 @@ sys.addaudithook(watch)
 """
 
 
-def run(*command: object, cwd: Path, check: bool = True) -> int:
-    return subprocess.run([str(part) for part in command], cwd=cwd, check=check).returncode
+def run(*command: object, cwd: Path) -> None:
+    subprocess.run([str(part) for part in command], cwd=cwd, check=True)
 
 
 def check_demo(version: str, requirement: object, folder: Path) -> None:
@@ -40,7 +40,7 @@ def check_demo(version: str, requirement: object, folder: Path) -> None:
         sys.exit(f"not packaged: {sorted(missing)}")
 
     (packages / "sitecustomize.py").write_text(WATCH.format(log=str(log)))
-    run(python, "-c", "import sys; sys.audit('socket.connect')", cwd=folder, check=False)
+    subprocess.run([python, "-c", "import sys; sys.audit('socket.connect')"], capture_output=True)
     log.unlink()  # Fails if the watch is not at work.
     # Without CI in the environment, which by itself silences some libraries' telemetry.
     run(

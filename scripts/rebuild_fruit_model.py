@@ -47,7 +47,7 @@ def outlined(source: Path, share: float, cache: Path, progress: Progress) -> Dat
 def main(
     data: Annotated[Path, typer.Argument(help="Holds the four sets and fruits-360.")],
     work: Annotated[Path, typer.Argument(help="For the steps; the result is its folder `fruit`.")],
-    epochs: float = 18,
+    epochs: float = 8.2,
     minutes: float | None = None,
 ) -> None:
     logging.basicConfig(format="%(message)s")
