@@ -116,6 +116,7 @@ def two_nodes(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", "file:///dev/null")
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # Loopback, on any system.
+    monkeypatch.setenv("RAY_ENABLE_UV_RUN_RUNTIME_ENV", "0")  # Read on import, which is here.
     monkeypatch.setenv("RAY_health_check_period_ms", "300")
     cluster = pytest.importorskip("ray.cluster_utils").Cluster()
     options = {"num_cpus": 1, "object_store_memory": 80 << 20, "node_ip_address": "127.0.0.1"}

@@ -19,6 +19,8 @@ def survey_on_cluster(
 ) -> Generator[tuple[str, Recording | str]]:
     """Each source with its result or the cause of its failure, as they finish."""
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    # Under `uv run`, Ray would upload the working folder and start its workers through uv.
+    os.environ["RAY_ENABLE_UV_RUN_RUNTIME_ENV"] = "0"
     _require_listening(address)
     with needs_extra("cluster"):
         import ray
