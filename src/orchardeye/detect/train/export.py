@@ -23,8 +23,8 @@ from orchardeye.detect.evaluation import Evaluation, evaluate
 from orchardeye.detect.loading import load_detector
 from orchardeye.detect.tiling import TILE, cut
 from orchardeye.detect.train.families import load_network
-from orchardeye.detect.train.onnx_files import to_int8, to_onnx
 from orchardeye.detect.training_data import Source, gather
+from orchardeye.training.onnx_files import to_int8, to_onnx
 
 CALIBRATION_IMAGES = 96
 
