@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation, Slerp
 
 from orchardeye.core.errors import OrchardeyeError
+from orchardeye.core.table import Row, read_table
 from orchardeye.robot.sources.frames_csv import POSE_COLUMNS, loose_name, read_pose
-from orchardeye.robot.table import Row, read_table
 
 MAX_DISTANCE_M = 20
 MAX_GAP_S = 0.25

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.images import is_image
+from orchardeye.core.table import Row, read_table
 from orchardeye.robot.naming import naming
 from orchardeye.robot.rigid import from_position_and_quaternion
-from orchardeye.robot.table import Row, read_table
 
 TIME_COLUMNS = ("frame", "time_s")
 POSE_COLUMNS = ("x", "y", "z", "qx", "qy", "qz", "qw")
