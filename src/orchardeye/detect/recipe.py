@@ -1,14 +1,14 @@
 """Which network to train, and how."""
 
 import re
-from importlib.resources import files
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, model_validator
 
-from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.reading import read_yaml, validated
+from orchardeye.training.runs import find_recipe
+from orchardeye.training.schedule import Optimizer
 
 DEFAULT_RECIPE = "yolo"
 _ULTRALYTICS_NAME = re.compile(r"yolov?\d+[a-z]?(-[a-z0-9]+)*")
@@ -24,7 +24,7 @@ class Recipe(BaseModel, extra="forbid", frozen=True):
     infrared: Literal["early", "late"] | None = None
     epochs: PositiveInt = 60
     batch: Annotated[int, Field(ge=2, le=1024)] = 16
-    optimizer: Literal["adamw", "rmsprop"] = "adamw"
+    optimizer: Optimizer = "adamw"
     learning_rate: PositiveFloat = 1e-3
     weight_decay: Annotated[float, Field(ge=0)] = 0.02
     crop: Annotated[int, Field(ge=64, le=2048, multiple_of=32)] = 320
@@ -48,17 +48,10 @@ class Recipe(BaseModel, extra="forbid", frozen=True):
 
 def load_recipe(name: str | Path) -> Recipe:
     """A shipped recipe by name, a YAML file, or an Ultralytics YOLO by name or file."""
-    folder = Path(str(files("orchardeye.configs"))) / "recipes"
-    shipped = {path.stem: path for path in sorted(folder.glob("*.yaml"))}
     key = str(name).lower().replace("_", "-")
-    path = shipped.get(key, Path(name))
     if _ULTRALYTICS_NAME.fullmatch(key):
         return load_recipe("ultralytics").model_copy(update={"backbone": key})
-    if not path.is_file():
-        raise OrchardeyeError(
-            f"{name}: no such recipe or file; the recipes are {', '.join(shipped)}, "
-            "and Ultralytics' names such as yolo26n"
-        )
+    path = find_recipe(name, "recipes", ", and Ultralytics' names such as yolo26n")
     content = None if path.suffix.lower() == ".pt" else read_yaml(path) or {}
     if content is None or (isinstance(content, dict) and "head" in content):
         return load_recipe("ultralytics").model_copy(update={"backbone": str(path)})

@@ -11,10 +11,13 @@ from torch import nn
 
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.writing import staged
+from orchardeye.training.muon import ConvolutionalMuon
 from orchardeye.training.schedule import CHECKPOINT, Schedule
 
 OPTIMIZERS: dict[str, Callable[..., torch.optim.Optimizer]] = {
+    "adam": partial(torch.optim.Adam, fused=True),
     "adamw": partial(torch.optim.AdamW, fused=True),
+    "muon": ConvolutionalMuon,
     "rmsprop": partial(torch.optim.RMSprop, alpha=0.9),
 }
 MAX_AVERAGE_DECAY = 0.998
@@ -23,6 +26,7 @@ MAX_AVERAGE_DECAY = 0.998
 class State:
     def __init__(self, network: nn.Module, schedule: Schedule) -> None:
         self.network = network
+        self._clip_value = schedule.clip_value
         self.average = copy.deepcopy(network).eval()
         """A moving average of the weights; this is what is validated and saved."""
         trained = [weights for weights in network.parameters() if weights.requires_grad]
@@ -42,6 +46,8 @@ class State:
         self.step += 1
         if not nn.utils.clip_grad_norm_(self.network.parameters(), 10.0).isfinite():
             return
+        if self._clip_value:
+            nn.utils.clip_grad_value_(self.network.parameters(), self._clip_value)
         for group in self.optimizer.param_groups:
             group["lr"] = rate
         self.optimizer.step()
