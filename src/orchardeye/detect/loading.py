@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
+from orchardeye.core.detections import named_for
 from orchardeye.core.errors import OrchardeyeError, needs_extra
 from orchardeye.core.model_folder import find_model, read_description, shipped_models
-from orchardeye.core.runtime import Runtime
+from orchardeye.core.runtime import load_runtime
 from orchardeye.detect.description import DETECTOR_ONNX, OUTLINER_ONNX, Description
 from orchardeye.detect.detector import Detector
 from orchardeye.detect.network_detector import NetworkDetector
@@ -13,7 +14,6 @@ from orchardeye.detect.tiling import Tiled
 from orchardeye.detect.ultralytics_onnx import load_ultralytics_onnx
 
 DEFAULT_MODEL = "fruit"
-GENERIC_LABEL = "fruit"
 
 
 def load_detector(
@@ -24,7 +24,7 @@ def load_detector(
     Each call of an exported model uses `threads` cores. `tile` searches large photos at full size.
     `crop` is the name that a generalist then gives its fruit.
     """
-    path = find_model(weights or DEFAULT_MODEL)
+    path = find_model(weights or DEFAULT_MODEL, "detect")
     if path.is_dir():
         description = read_description(path, Description)
         detector, tile = _load_folder(path, description, threads), tile or description.tiled
@@ -38,8 +38,8 @@ def load_detector(
         raise OrchardeyeError(
             f"{path}: not a model; give its folder, or an Ultralytics .pt or .onnx file"
         )
-    if crop and detector.names == (GENERIC_LABEL,):
-        detector.names = (crop,)
+    if crop:
+        detector.names = named_for(crop, detector.names)
     return Tiled(detector) if tile else detector
 
 
@@ -47,7 +47,7 @@ def load_outliner(threads: int = 1) -> Outliner:
     """The shipped model's outline network, for boxes from anywhere."""
     folder = shipped_models()[DEFAULT_MODEL]
     return Outliner(
-        Runtime(folder / OUTLINER_ONNX, threads), read_description(folder, Description).scaling
+        load_runtime(folder / OUTLINER_ONNX, threads), read_description(folder, Description).scaling
     )
 
 
@@ -57,5 +57,5 @@ def _load_folder(folder: Path, about: Description, threads: int) -> NetworkDetec
             from orchardeye.detect.train.families import load_network
         return load_network(folder, about).detector()
     outlines = about.recipe.masks and about.recipe.family == "yolo"
-    outline = Runtime(folder / OUTLINER_ONNX, threads) if outlines else None
-    return NetworkDetector.described(about, Runtime(folder / DETECTOR_ONNX, threads), outline)
+    outline = load_runtime(folder / OUTLINER_ONNX, threads) if outlines else None
+    return NetworkDetector.described(about, load_runtime(folder / DETECTOR_ONNX, threads), outline)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.core.errors import OrchardeyeError
-from orchardeye.core.runtime import Runtime
+from orchardeye.core.runtime import load_runtime
 from orchardeye.detect.description import Scaling
 from orchardeye.detect.network_detector import NetworkDetector
 
@@ -16,7 +16,7 @@ TASKS = ("detect", "segment", "pose")
 
 
 def load_ultralytics_onnx(path: Path, threads: int) -> NetworkDetector:
-    runtime = Runtime(path, threads)
+    runtime = load_runtime(path, threads)
     notes = runtime.metadata
     try:
         names = tuple(map(str, ast.literal_eval(notes["names"]).values()))

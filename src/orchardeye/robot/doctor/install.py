@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 from orchardeye.robot.doctor.finding import Finding
 
-_NATIVE_MODULES = ("numpy", "cv2", "numba", "scipy", "av", "deflate", "orchardeye.core.runtime")
+_NATIVE_MODULES = ("numpy", "cv2", "numba", "scipy", "av", "deflate", "orchardeye.core.cpu_runtime")
 _EXTRAS = {"view": ("starlette", "uvicorn"), "train": ("torch", "ultralytics")}
 
 
