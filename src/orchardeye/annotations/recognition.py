@@ -21,7 +21,7 @@ def is_coco(content: Any) -> bool:
     return isinstance(content, dict) and ("images" in content or "annotations" in content)
 
 
-def _has_scores(content: dict[str, Any]) -> bool:
+def has_scores(content: dict[str, Any]) -> bool:
     match content.get("annotations"):
         case [{"score": _}, *_]:
             return True
@@ -63,7 +63,7 @@ class Contents:
                 elif isinstance(content, dict) and "shapes" in content:
                     has_labelme = True
         # A detector's output often lies beside the labels that it is scored against.
-        labels = {file: content for file, content in contents.items() if not _has_scores(content)}
+        labels = {file: content for file, content in contents.items() if not has_scores(content)}
         if (
             labels
             or self.tree.files[".xml"]

@@ -9,6 +9,7 @@ import typer
 from typer import Argument, Option
 
 from orchardeye.cli.console import progress_bars
+from orchardeye.cli.options import WeightsOption
 from orchardeye.core.errors import needs_extra
 
 if TYPE_CHECKING:
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 
-Weights = Annotated[str | None, Option(help="A model; by default the shipped one.")]
 Tile = Annotated[bool, Option("--tile", help="Search large photos at full size, in tiles.")]
 MinScore = Annotated[float | None, Option(min=0, max=1, help="By default, the model's own.")]
 Crop = Annotated[str | None, Option(help="The name to give what the shipped model calls fruit.")]
@@ -26,7 +26,7 @@ Crop = Annotated[str | None, Option(help="The name to give what the shipped mode
 @app.command()
 def detect(
     images: Annotated[list[Path], Argument(help="Image files or folders.")],
-    weights: Weights = None,
+    weights: WeightsOption = None,
     tile: Tile = False,
     min_score: MinScore = None,
     crop: Crop = None,
@@ -64,7 +64,7 @@ def label(
     ],
     destination: Annotated[Path, Argument(help="A new folder.")],
     to: Annotated[Literal["coco", "voc", "yolo"], Option(help="voc suits LabelImg, coco CVAT.")],
-    weights: Weights = None,
+    weights: WeightsOption = None,
     tile: Tile = False,
     min_score: MinScore = None,
     crop: Crop = None,

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from orchardeye.cli.console import progress_bars, stderr
-from orchardeye.cli.pick import (
+from orchardeye.cli.options import (
     CropOption,
     CropsOption,
     DetectionsOption,

@@ -7,6 +7,9 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+GENERIC_LABEL = "fruit"
+"""What a generalist calls its one class, until a crop gives it a name."""
+
 
 @dataclass(frozen=True, eq=False)
 class Detections:
@@ -61,3 +64,7 @@ class Detections:
             classes=self.classes[rows],
             masks=None if self.masks is None else self.masks[rows],
         )
+
+
+def named_for(crop: str, names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(crop if name == GENERIC_LABEL else name for name in names)

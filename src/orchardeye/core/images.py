@@ -103,6 +103,13 @@ class Picture:
             return Picture(read_bytes(Path(image)), image)
         return Picture(image)
 
+    @property
+    def is_torn(self) -> bool:
+        """Whether it is a JPEG without an end, judged without decoding it."""
+        # Within the scan, these two bytes can only be the end marker.
+        content = self.encoded or b""
+        return self.is_jpeg and content.rfind(b"\xff\xd9") < content.find(b"\xff\xda")
+
     @cached_property
     def rgb(self) -> NDArray:
         """All pixels, `(H, W, 3)` uint8."""

@@ -1,7 +1,7 @@
 """Writing results so that a crash never leaves half of one."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from secrets import token_hex
@@ -52,9 +52,3 @@ def new_folder(target: Path) -> Iterator[Path]:
     with staged(target) as draft:
         draft.mkdir()
         yield draft
-
-
-def require_not_input(target: Path, inputs: Iterable[Path]) -> None:
-    """Refuse to write a result over one of the files that it is made from."""
-    if target.exists() and any(path.exists() and target.samefile(path) for path in inputs):
-        raise OrchardeyeError(f"{target}: is one of the inputs; choose another name")

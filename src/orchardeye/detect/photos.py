@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from orchardeye.annotations.recognition import has_scores
 from orchardeye.core.detections import Detections
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.images import Picture
@@ -52,9 +53,9 @@ def require_replaceable(out: Path) -> None:
     if not out.is_file() or not out.stat().st_size:
         return
     with suppress(OrchardeyeError):
-        match read_json(out):
-            case {"annotations": [] | [{"score": _}, *_]}:
-                return
+        content = read_json(out)
+        if isinstance(content, dict) and (content.get("annotations") == [] or has_scores(content)):
+            return
     raise OrchardeyeError(
         f"{out}: exists and holds something other than detections; choose another name"
     )

@@ -7,10 +7,9 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from orchardeye.core.detections import GENERIC_LABEL
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.reading import read_yaml, validated
-
-GENERIC = "fruit"
 
 
 class Crop(NamedTuple):
@@ -58,7 +57,7 @@ def load_crop(name: str | None = None, file: str | os.PathLike[str] | None = Non
     if name is None:
         if len(own) > 1:
             raise OrchardeyeError(f"{file}: name one of its crops: {', '.join(own)}")
-        name = next(iter(own), GENERIC)
+        name = next(iter(own), GENERIC_LABEL)
     if (crop := crops.get(_key(name))) is None:
         raise OrchardeyeError(f"unknown crop {name!r}; choose from {', '.join(sorted(crops))}")
     return crop

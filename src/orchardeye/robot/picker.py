@@ -7,12 +7,12 @@ from dataclasses import replace
 from itertools import count
 from threading import Lock
 
-from orchardeye.core.detections import Detections
+from orchardeye.core.detections import Detections, named_for
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.detect.loading import load_outliner
 from orchardeye.robot.approach import find_approaches
 from orchardeye.robot.arm import Robot
-from orchardeye.robot.crops import GENERIC, Crop, load_crop
+from orchardeye.robot.crops import Crop, load_crop
 from orchardeye.robot.finding import Given, GivenDetections, Model, PerThreadCount, Weights
 from orchardeye.robot.frame import Frame
 from orchardeye.robot.fusion import locate_fruit
@@ -115,7 +115,7 @@ class Picker:
         if detections.masks is None and len(detections):
             masks = self._outliner(threads)(frame.picture, detections.boxes)
             detections = replace(detections, masks=masks)
-        names = tuple(self.crop.name if label == GENERIC else label for label in detections.names)
+        names = named_for(self.crop.name, detections.names)
         located = locate_fruit(frame, detections, self.crop)
         approaches, corridors = find_approaches(frame, located, self.robot.gripper)
         return Observation(name, replace(detections, names=names), located, approaches, corridors)

@@ -15,7 +15,6 @@ from orchardeye.robot.naming import naming
 from orchardeye.robot.sources.base import Source
 from orchardeye.robot.sources.depth_png import read_depth
 from orchardeye.robot.sources.frames_csv import Entry, read_frames_csv
-from orchardeye.robot.sources.jpeg import lacks_end
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +50,7 @@ class FolderSource(Source):
     def _read(self, entry: Entry) -> Frame:
         stem, time_s, pose = entry
         picture, depth = Picture.of(self._color[stem]), read_depth(self._depth[stem])
-        if lacks_end(picture):
+        if picture.is_torn:
             raise OrchardeyeError(f"{picture.origin}: the image is damaged or incomplete")
         ir = partial(read_depth, self._ir[stem]) if stem in self._ir else None
         with naming(f"{self._color[stem]} and {self._depth[stem]}"):

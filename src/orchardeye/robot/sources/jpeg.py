@@ -12,10 +12,4 @@ def whole_jpeg(encoded: Buffer, origin: str) -> Picture | None:
         picture = Picture(bytes(encoded), origin)
     except OrchardeyeError:
         return None
-    return None if lacks_end(picture) else picture
-
-
-def lacks_end(picture: Picture) -> bool:
-    # A camera may pad its buffer. Within the scan, these two bytes can only be the end marker.
-    content = picture.encoded or b""
-    return picture.is_jpeg and content.rfind(b"\xff\xd9") < content.find(b"\xff\xda")
+    return None if picture.is_torn else picture
