@@ -75,9 +75,6 @@ class Targets:
         at_robot = pick_points if self._mounting is None else moved(pose, pick_points)
         reasons = self._reasons(observation, ids, diameters, at_robot)
         order = _ordered(centers, diameters, reasons)
-        age_s = frame.age_s
-        if age_s is not None and age_s > self._max_age_s:
-            reasons = [reason or STALE for reason in reasons]
 
         detections = observation.detections
         rows: Iterable[Any] = zip(
@@ -101,12 +98,16 @@ class Targets:
             Fruit(*(row if located else row[:_FIELDS_WITHOUT_DEPTH]))
             for row, located in zip(rows, (diameters > 0).tolist(), strict=True)
         ]
+        detections, age_s = detections[order], frame.age_s  # Last, so that no work ages it further.
+        if age_s is not None and age_s > self._max_age_s:
+            for fruit in fruits:
+                fruit.pickable, fruit.reason = False, fruit.reason or STALE
         return Scene(
             observation.name,
             frame.time_s,
             coordinate_frame,
             [fruits[row] for row in order.tolist()],
-            detections[order],
+            detections,
             pose,
             world_pose,
             age_s,
