@@ -84,6 +84,9 @@ def synthesize(
     count: Annotated[int, Option(min=1, max=1_000_000, help="Pictures to make.")] = 1000,
     recolor: Annotated[bool, Option("--recolor", help="Give fruit other colours.")] = False,
     label: Annotated[str, Option(help="The name of the one class.")] = "fruit",
+    fruitless: Annotated[
+        list[Path] | None, Option(help="Pictures of what is not fruit; repeat for more.")
+    ] = None,
     seed: Seed = 0,
 ) -> None:
     """Make training pictures by pasting fruit among the leaves of labelled photos."""
@@ -92,5 +95,7 @@ def synthesize(
 
     with progress_bars() as progress:
         photos = [load_dataset(dataset, progress) for dataset in datasets]
-        generation.synthesize(photos, out, cutouts or (), count, recolor, label, seed, progress)
+        generation.synthesize(
+            photos, out, cutouts or (), count, recolor, label, seed, fruitless or (), progress
+        )
     print(out)

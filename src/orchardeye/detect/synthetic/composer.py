@@ -11,21 +11,34 @@ from orchardeye.annotations.dataset import Sample
 from orchardeye.core import boxes, masks
 from orchardeye.core.images import resize
 from orchardeye.detect.synthetic.canvas import Canvas
-from orchardeye.detect.synthetic.clutter import drawn_thing, drawn_wall
+from orchardeye.detect.synthetic.clutter import Clutter
 from orchardeye.detect.synthetic.foliage import drawn_leaf, drawn_twig, leaf_color, near_leaves
-from orchardeye.detect.synthetic.skin import recolored, relit
+from orchardeye.detect.synthetic.skin import recolored, relit, skin_color
 from orchardeye.detect.synthetic.texture import as_pixels, unit_grid
 
 SIDE = 384
 FRUIT_PX = (14, 260)
-CLUTTER_SHARE = 0.12
+CLUTTER_SHARE = 0.2
+STRANGE_BACKDROP_SHARE = 0.1
+"""Fruit lies on the clutter's photos too, or a detector would learn to trust only our orchards."""
+ALIKE_SHARE = 0.8
+"""Neighbours on a tree look alike, which is what makes them hard to tell apart."""
 _OVAL = as_pixels((np.hypot(*unit_grid((masks.GRID,) * 2)) < 1 / (1 + 2 * masks.MARGIN)) * 255)
+
+
+@dataclass
+class _Variety:
+    cutouts: Sequence[NDArray]
+    color: NDArray | None
+    elongation: float
 
 
 @dataclass
 class Composer:
     photos: Sequence[Sample]
     cutouts: Sequence[NDArray]
+    """In the order of their files, so that neighbours are of one kind."""
+    clutter: Clutter
     recolor: bool
     rng: np.random.Generator
 
@@ -36,7 +49,12 @@ class Composer:
         if rng.random() < CLUTTER_SHARE:
             return self._clutter()
         fruit_px = self._log_uniform(*FRUIT_PX)
-        canvas = self._photo(np.clip(fruit_px / 36 * self._log_uniform(0.4, 1.2), 0.5, 4))
+        canvas = (
+            Canvas(self.clutter.backdrop(SIDE, rng))
+            if rng.random() < STRANGE_BACKDROP_SHARE
+            else self._photo(np.clip(fruit_px / 36 * self._log_uniform(0.4, 1.2), 0.5, 4))
+        )
+        usual = self._variety()
         color, slimness = leaf_color(rng), rng.uniform(1.4, 4)
 
         def add_leaf(center: NDArray) -> None:
@@ -57,10 +75,11 @@ class Composer:
         center = rng.uniform(0.2 * SIDE, 0.8 * SIDE, 2)
         for _ in range(rng.poisson(rng.uniform(0.4, 1.4) * (SIDE / fruit_px * 0.9 + 1))):
             size = fruit_px * self._log_uniform(0.7, 1.2)
-            self._add_fruit(canvas, center, size, behind_photo=not drawn_foliage)
+            variety = usual if rng.random() < ALIKE_SHARE else self._variety()
+            self._add_fruit(canvas, variety, center, size, behind_photo=not drawn_foliage)
             for _ in range(rng.poisson(0.9 if drawn_foliage else 0.25)):
                 add_leaf(center + self._direction() * size * rng.uniform(0.4, 0.9))
-            in_cluster = rng.random() < 0.4
+            in_cluster = rng.random() < 0.5
             center = (
                 center + self._direction() * size * rng.uniform(0.6, 1)
                 if in_cluster
@@ -80,29 +99,43 @@ class Composer:
             ).copy()
         )
         moved = (photo.boxes - np.tile(corner, 2)) * SIDE / extent
+        usual = skin_color(rng)
         for box, mask, outlined in zip(moved, photo.masks(), photo.outlined, strict=True):
             mask = mask if outlined else _OVAL
             region, coverage = masks.paste(mask, box, (SIDE, SIDE))
             if not coverage.any():
                 continue
             if self.recolor and outlined and rng.random() < 0.8:
-                canvas.paint(region, recolored(canvas.rgb[region], coverage, rng), coverage)
+                color = usual if rng.random() < ALIKE_SHARE else skin_color(rng)
+                canvas.paint(region, recolored(canvas.rgb[region], coverage, color, rng), coverage)
             whole_area = (mask >= masks.INSIDE).mean() * boxes.areas(masks.windows(box))
             canvas.add_fruit(region, coverage, whole_area, box, outlined)
         return canvas
 
-    def _add_fruit(self, canvas: Canvas, center: NDArray, size: float, behind_photo: bool) -> None:
+    def _variety(self) -> _Variety:
         rng = self.rng
-        cutout = self.cutouts[int(rng.integers(len(self.cutouts)))]
-        stretch = size / np.sqrt(cutout[..., 0].size) * np.exp(rng.normal(0, 0.08, 2))
+        first = int(rng.integers(len(self.cutouts)))
+        return _Variety(
+            self.cutouts[first : first + 8],
+            skin_color(rng) if self.recolor and rng.random() < 0.45 else None,
+            rng.uniform(0.08, 0.22) if rng.random() < 0.2 else 0,
+        )
+
+    def _add_fruit(
+        self, canvas: Canvas, variety: _Variety, center: NDArray, size: float, behind_photo: bool
+    ) -> None:
+        rng = self.rng
+        cutout = variety.cutouts[int(rng.integers(len(variety.cutouts)))]
+        squeeze = rng.normal((-variety.elongation, variety.elongation), 0.06)
+        stretch = size / np.sqrt(cutout[..., 0].size) * np.exp(squeeze)
         width, height = np.maximum(6, cutout.shape[1::-1] * stretch).astype(int).tolist()
         sprite = cv2.copyMakeBorder(
             resize(cutout, (width, height)), 1, 1, 1, 1, cv2.BORDER_REPLICATE
         )
         sharpness = max(1, 2 * stretch.mean())
         sprite[..., 3] = as_pixels((sprite[..., 3] - 127.5) * sharpness + 127.5)
-        if self.recolor and rng.random() < 0.35:
-            sprite[..., :3] = recolored(sprite[..., :3], sprite[..., 3], rng)
+        if variety.color is not None:
+            sprite[..., :3] = recolored(sprite[..., :3], sprite[..., 3], variety.color, rng)
         if not (placement := canvas.placed(sprite, center, rng.uniform(0, 360))):
             return
         region, turned = placement
@@ -117,11 +150,11 @@ class Composer:
         canvas = (
             self._photo(self._log_uniform(0.8, 2))
             if rng.random() < 0.3
-            else Canvas(drawn_wall(SIDE, rng))
+            else Canvas(self.clutter.backdrop(SIDE, rng))
         )
-        for _ in range(rng.integers(5, 30)):
+        for _ in range(rng.integers(0, 14)):
             canvas.lay(
-                drawn_thing(self._log_uniform(12, 160), rng),
+                self.clutter.thing(self._log_uniform(20, 300), rng),
                 rng.uniform(0, SIDE, 2),
                 rng.normal(0, 40),
             )

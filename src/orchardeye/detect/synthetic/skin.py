@@ -17,16 +17,19 @@ SKINS = (
 )
 
 
-def recolored(rgb: NDArray, coverage: NDArray, rng: np.random.Generator) -> NDArray:
+def skin_color(rng: np.random.Generator) -> NDArray:
+    return random_color(rng, *SKINS[rng.integers(len(SKINS))])
+
+
+def recolored(rgb: NDArray, coverage: NDArray, color: NDArray, rng: np.random.Generator) -> NDArray:
     """Keep the fruit's own shading and highlights, under a new colour and perhaps a blush."""
     weight = coverage / np.float32(max(1, coverage.sum()))
     brightness, paleness = rgb.max(axis=2).astype(np.float32), rgb.min(axis=2).astype(np.float32)
     shading = (brightness / max(1, (brightness * weight).sum())) ** rng.uniform(0.7, 1.4)
     gloss = (paleness - (paleness * weight).sum() - 15).clip(0)
-    color = random_color(rng, *SKINS[rng.integers(len(SKINS))])
     if rng.random() < 0.3:
         blush = (0.3 + 0.5 * blotches(rgb.shape, len(rgb), rng)).clip(0, 1)[..., None]
-        color = color + blush * (random_color(rng, *SKINS[rng.integers(len(SKINS))]) - color)
+        color = color + blush * (skin_color(rng) - color)
     return as_pixels(color * shading[..., None] * rng.uniform(0.7, 1) + gloss[..., None])
 
 

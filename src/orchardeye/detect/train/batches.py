@@ -1,6 +1,7 @@
 """Training batches: squares cut from randomly scaled images, the same for every family."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +27,7 @@ class Batches:
 
     def __init__(self, samples: Sequence[Sample], description: Description, seed: int) -> None:
         self._samples, self._description, self._seed = samples, description, seed
-        self._cache: dict[int, Example] = {}
+        self._cache: dict[Path, Example] = {}
         self._cached_bytes = 0
 
     def __getitem__(self, key: int) -> list[Example]:
@@ -56,8 +57,8 @@ class Batches:
         """Pieces that fill a rectangle: where one image is too small, others go beside it."""
         if min(width, height) < MIN_PIECE:
             return
-        index = int(rng.integers(len(self._samples)))
-        source, size = self._source(index), self._samples[index].size
+        sample = self._samples[int(rng.integers(len(self._samples)))]
+        source, size = self._source(sample), sample.size
         jitter = np.exp(rng.uniform(*np.log(self._description.recipe.scale_jitter)))
         scale = self._description.scaling.factor(size) * size[0] / source.pixels.shape[1] * jitter
         piece = _cut(source, scale * np.exp(rng.normal(0, 0.06, 2)), (width, height), rng)
@@ -66,11 +67,11 @@ class Batches:
         yield from self._cover(left + used_width, top, width - used_width, height, rng)
         yield from self._cover(left, top + used_height, used_width, height - used_height, rng)
 
-    def _source(self, index: int) -> Example:
+    def _source(self, sample: Sample) -> Example:
         """A whole image, at no more resolution than training will use."""
-        if index in self._cache:
-            return self._cache[index]
-        sample, about = self._samples[index], self._description
+        if sample.path in self._cache:
+            return self._cache[sample.path]
+        about = self._description
         factor = min(1, about.scaling.factor(sample.size) * about.recipe.scale_jitter[1])
         size = max(1, round(sample.size[0] * factor)), max(1, round(sample.size[1] * factor))
         single = ~sample.crowd
@@ -83,7 +84,7 @@ class Batches:
             sample.outlined[single] & about.recipe.masks,
         )
         if self._cached_bytes < CACHE_BYTES:
-            self._cache[index] = source
+            self._cache[sample.path] = source
             self._cached_bytes += source.pixels.nbytes + source.masks.nbytes
         return source
 

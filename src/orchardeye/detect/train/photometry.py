@@ -14,7 +14,7 @@ def vary_light(rgb: NDArray, rng: np.random.Generator, keep_color: bool) -> NDAr
     hsv_table = np.stack(
         [
             (levels + round(rng.normal(0, 4 * color_change))) % 180,
-            levels * np.exp(rng.normal(0.05, 0.25 * color_change)),
+            levels * np.exp(rng.normal(0.1, 0.3) * color_change),
             levels,
         ],
         axis=-1,
