@@ -1,7 +1,7 @@
 """What people glue together: OpenCV, Ultralytics' YOLO26n as int8, and a median in each box."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import cv2
@@ -60,19 +60,21 @@ def export(folder: Path, frames: Sequence[Frame]) -> None:
 
 
 class Peer:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, register: Callable[[NDArray], NDArray] | None) -> None:
         from ultralytics import YOLO
 
         self._model = YOLO(folder / EXPORT, task="detect")
+        self._register = register
 
     def locate(self, frame: Frame, boxes: NDArray) -> NDArray:
         """Random weights find nothing, so the depth step is given the boxes that we found."""
         bgr = cv2.imdecode(np.frombuffer(frame.color, np.uint8), cv2.IMREAD_COLOR)
         self._model.predict(bgr, imgsz=(HEIGHT, WIDTH), verbose=False)[0].boxes.xyxy.numpy()
         lens = frame.camera.color
+        depth = self._register(frame.depth) if self._register else frame.depth
         points = []
         for left, top, right, bottom in boxes.astype(int).tolist():
-            patch = frame.depth[top:bottom, left:right]
+            patch = depth[top:bottom, left:right]
             if len(readings := patch[patch > 0]):
                 z = np.median(readings) * frame.camera.depth_scale_m
                 x, y = (left + right) / 2 - lens.cx, (top + bottom) / 2 - lens.cy

@@ -1,4 +1,4 @@
-"""JPEG bytes and registered depth to 3D points: orchardeye beside the peer, in one run.
+"""JPEG bytes and depth to 3D points: orchardeye beside the peer, in one run.
 
 Each stack has a process of its own, so that neither changes the other's threads or memory.
 They take turns, and the median of the rounds is reported.
@@ -16,23 +16,34 @@ from itertools import cycle, islice
 from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import peer
+import raw_depth
 from numpy.typing import NDArray
 
 from orchardeye import Frame, Picker, open_source
 
 
+class Input(NamedTuple):
+    folder: str
+    calibration: Path | None
+    """Of the Kinect whose raw depth stands in for the folder's."""
+    sdk: Path | None
+
+
 @cache
-def recorded(source: str) -> list[Frame]:
-    with open_source(source) as opened:
+def recorded(source: Input) -> list[Frame]:
+    with open_source(source.folder) as opened:
         frames = list(islice(opened, 8))
     if frames[0].camera.depth or not frames[0].picture.is_jpeg:
-        raise SystemExit(f"{source}: the peer needs JPEG colour and registered depth")
+        raise SystemExit(f"{source.folder}: the peer needs JPEG colour and registered depth")
+    if source.calibration:
+        return [raw_depth.unregistered(frame, source.calibration) for frame in frames]
     return frames
 
 
-def fresh(source: str, count: int) -> Iterator[Frame]:
+def fresh(source: Input, count: int) -> Iterator[Frame]:
     """New frames from the same bytes, so that nothing decoded or found is used twice."""
     for frame in islice(cycle(recorded(source)), count):
         yield Frame(frame.color, frame.depth, frame.camera)
@@ -43,35 +54,37 @@ def picker() -> Picker:
     return Picker(crop="apple")
 
 
-def our_boxes(source: str) -> list[NDArray]:
+def our_boxes(source: Input) -> list[NDArray]:
     return [scene.detections.boxes for scene in picker().stream(recorded(source))]
 
 
-def stream_seconds(source: str, count: int) -> float:
+def stream_seconds(source: Input, count: int) -> float:
     began = time.perf_counter()
     for _ in picker().stream(fresh(source, count)):
         pass
     return (time.perf_counter() - began) / count
 
 
-def locate_seconds(source: str, count: int) -> float:
+def locate_seconds(source: Input, count: int) -> float:
     began = time.perf_counter()
     for frame in fresh(source, count):
         picker().locate(frame)
     return (time.perf_counter() - began) / count
 
 
-def export_peer(source: str, folder: Path) -> None:
+def export_peer(source: Input, folder: Path) -> None:
     peer.export(folder, recorded(source))
 
 
 @cache
-def loaded_peer(folder: Path) -> peer.Peer:
-    return peer.Peer(folder)
+def loaded_peer(source: Input, folder: Path) -> peer.Peer:
+    return peer.Peer(
+        folder, source.sdk and raw_depth.SdkRegistration(source.sdk, source.calibration)
+    )
 
 
-def peer_seconds(source: str, count: int, folder: Path, boxes: list[NDArray]) -> float:
-    stack = loaded_peer(folder)
+def peer_seconds(source: Input, count: int, folder: Path, boxes: list[NDArray]) -> float:
+    stack = loaded_peer(source, folder)
     began = time.perf_counter()
     for frame, found in islice(cycle(zip(recorded(source), boxes, strict=True)), count):
         stack.locate(frame, found)
@@ -92,8 +105,16 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=100, help="in each round")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--keep", type=Path, help="a folder that keeps the peer's export")
+    parser.add_argument(
+        "--raw",
+        nargs=2,
+        type=Path,
+        default=(None, None),
+        metavar=("CALIBRATION.json", "LIBK4A.so"),
+        help="start from raw depth, which the peer registers with the Kinect SDK",
+    )
     options = parser.parse_args()
-    source = options.source
+    source = Input(options.source, *options.raw)
 
     with (
         TemporaryDirectory() as scratch,
