@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field, JsonValue, PositiveFloat
 
 from orchardeye.core.images import Size
 from orchardeye.detect.recipe import Recipe
+from orchardeye.training import runs
 
 DETECTOR_ONNX = "detector.onnx"
 OUTLINER_ONNX = "outliner.onnx"
@@ -45,15 +46,8 @@ class Priors(BaseModel, frozen=True):
     max_detections: Annotated[int, Field(ge=1, le=20_000)] = 300
 
 
-class Request(BaseModel, frozen=True):
-    """What `train` was given: enough to resume it, and for `export` to find the same images."""
-
-    paths: tuple[str, ...] = ()
-    """Relative to the model's folder."""
+class Request(runs.Request, frozen=True):
     label: str | None = None
-    seed: int = 0
-    epochs: float | None = None
-    minutes: float | None = None
 
 
 class Description(BaseModel, frozen=True):

@@ -1,9 +1,6 @@
 """Trains a detector. Every mistake that can be seen beforehand is reported before work starts."""
 
 import logging
-import math
-import os
-import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,12 +8,12 @@ from orchardeye.annotations.dataset import Dataset
 from orchardeye.core.errors import OrchardeyeError, needs_extra
 from orchardeye.core.model_folder import DESCRIPTION, find_model, read_description
 from orchardeye.core.progress import Progress, silent
-from orchardeye.core.writing import require_vacant
 from orchardeye.detect.description import Description, Request
 from orchardeye.detect.planning import describe
 from orchardeye.detect.recipe import DEFAULT_RECIPE, Recipe, load_recipe
 from orchardeye.detect.training_data import Source, check_usable, gather
-from orchardeye.training.schedule import CHECKPOINT, Schedule
+from orchardeye.training import runs
+from orchardeye.training.schedule import CHECKPOINT
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +39,7 @@ def train(
     `start` replaces the recipe's starting model, and `label` merges all classes into one.
     A resumed run goes on as it began; `minutes` can only bring its end forward.
     """
-    deadline = time.time() + 60 * minutes if minutes else math.inf
+    deadline = runs.deadline_in(minutes)
     sources = [datasets] if isinstance(datasets, str | Path | Dataset) else datasets
     out = Path(out)
     if resume and (out / DESCRIPTION).exists():
@@ -51,45 +48,20 @@ def train(
             log.info("%s is finished already.", out)
             return about
         dataset = gather(sources, about.request.label, about.request.seed, progress)
-        if dataset.names != about.names:
-            raise OrchardeyeError(
-                f"{out}: was started on the classes {about.names}, not {dataset.names}"
-            )
+        runs.require_same_classes(out, about.names, dataset.names)
     else:
-        if (out / CHECKPOINT).exists():
-            raise OrchardeyeError(
-                f"{out}: holds an unfinished run; add --resume or choose a new folder"
-            )
-        require_vacant(out)
+        runs.require_new_run(out)
         recipe = _recipe(model, start)
         dataset = gather(sources, label, seed, progress)
-        paths = tuple(
-            os.path.relpath(Path(s).resolve(), out.resolve())
-            for s in sources
-            if not isinstance(s, Dataset)
-        )
+        paths = runs.relative_paths(sources, out)
         request = Request(paths=paths, label=label, seed=seed, epochs=epochs, minutes=minutes)
         about = describe(dataset.subset("train"), recipe, tile, request)
     check_usable(dataset, about.recipe, progress)
-    schedule = _schedule(about, len(dataset.subset("train")), deadline)
+    schedule = about.request.schedule(about.recipe, len(dataset.subset("train")), deadline)
     with needs_extra("train"):
         from orchardeye.detect.train.run import run
     run(dataset, about, schedule, out, processes, progress)
     return read_description(out, Description)
-
-
-def _schedule(about: Description, images: int, deadline: float) -> Schedule:
-    recipe, request = about.recipe, about.request
-    epochs = request.epochs or (math.inf if request.minutes else recipe.epochs)
-    return Schedule(
-        steps=epochs * images / recipe.batch,
-        seconds=60 * (request.minutes or math.inf),
-        deadline=deadline,
-        optimizer=recipe.optimizer,
-        learning_rate=recipe.learning_rate,
-        weight_decay=recipe.weight_decay,
-        seed=request.seed,
-    )
 
 
 def _recipe(model: str | Path | Recipe, start: str | Path | None) -> Recipe:

@@ -3,14 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Sequence
 
-import numpy as np
-import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from orchardeye.detect.description import Description
-from orchardeye.detect.network_detector import NetworkDetector, Run
+from orchardeye.detect.network_detector import NetworkDetector
 from orchardeye.detect.train.example import Example
+from orchardeye.training.arrays import on_device_of, runner
 
 
 class Network(nn.Module):
@@ -31,18 +30,4 @@ class Network(nn.Module):
 
     def tensor(self, array: NDArray | Sequence[NDArray]) -> Tensor:
         """An array, or a stack of them, on this network's device."""
-        return _on_device_of(self, array)
-
-
-def runner(module: nn.Module) -> Run:
-    module.eval()
-
-    @torch.no_grad()
-    def run(pixels: NDArray) -> NDArray:
-        return module(_on_device_of(module, pixels)).cpu().numpy()
-
-    return run
-
-
-def _on_device_of(module: nn.Module, array: NDArray | Sequence[NDArray]) -> Tensor:
-    return torch.from_numpy(np.ascontiguousarray(array)).to(next(module.parameters()).device)
+        return on_device_of(self, array)

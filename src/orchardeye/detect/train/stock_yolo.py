@@ -10,7 +10,8 @@ from orchardeye.detect.network_detector import NetworkDetector
 from orchardeye.detect.train import ultralytics_bridge as bridge
 from orchardeye.detect.train.example import Example
 from orchardeye.detect.train.layers import channels_first
-from orchardeye.detect.train.network import Network, runner
+from orchardeye.detect.train.network import Network
+from orchardeye.training.arrays import runner
 from orchardeye.training.weights import start_from
 
 
