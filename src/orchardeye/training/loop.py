@@ -107,17 +107,26 @@ def _steps(job: Job, state: State, member: Member, reserve: Callable[[], float])
     for key, batch in zip(keys, loader, strict=False):
         step_began = time.time()
         torch.manual_seed(hash((schedule.seed, key)))
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
             loss = losses(batch)
         state.descend(loss, schedule.rate(state.done, state.step))
         now = time.time()
         allowed_s = max(1e-3, schedule.deadline - began - reserve() - (now - step_began))
         pace = max((1 - done_before) / allowed_s, 1 / schedule.seconds)
         by_clock = done_before + pace * (now - began)
-        state.done = member.agreed(min(1, max(state.done, state.step / schedule.steps, by_clock)))
+        done = min(1, max(state.done, state.step / schedule.steps, by_clock))
+        state.done = member.agreed(1 if _stalled(state.history, schedule.patience) else done)
         yield loss.item()
         if state.done >= 1:
             return
+
+
+def _stalled(history: list[dict[str, float]], patience: int | None) -> bool:
+    if not patience or len(history) <= patience:
+        return False
+    goal = next(name for name in history[0] if name not in ("step", "loss"))
+    scores = [point[goal] for point in history]
+    return max(scores[-patience:]) <= max(scores[:-patience])
 
 
 def _review(
@@ -134,7 +143,7 @@ def _review(
     log.info("%3.0f%%, step %d: loss %.3f, %s", state.done * 100, state.step, loss, scores)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def has_bfloat16(device: torch.device) -> bool:
     """Where it is only emulated, it is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
