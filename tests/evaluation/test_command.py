@@ -8,7 +8,7 @@ from annotations.builders import coco, files
 
 from orchardeye import OrchardeyeError
 from orchardeye.annotations.loading import load_dataset
-from orchardeye.detect.evaluation.comparison import choose_split
+from orchardeye.annotations.splitting import choose_split
 from orchardeye.detect.evaluation.report import report_path
 
 HOSTILE = "<script>alert(1)</script>"

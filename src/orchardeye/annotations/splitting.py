@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from orchardeye.annotations.dataset import SPLITS, Dataset, Sample
 from orchardeye.annotations.duplicates import identical_files
+from orchardeye.annotations.layout import split_named
+from orchardeye.annotations.problems import listed
 from orchardeye.core.errors import OrchardeyeError
 
 log = logging.getLogger(__name__)
@@ -18,6 +20,18 @@ _SWAP_ROUNDS = 600
 _SWAPS_TRIED = 128
 
 type Grouping = Callable[[Sample], Hashable]
+
+
+def choose_split(dataset: Dataset, name: str | None = None) -> tuple[str, Dataset]:
+    """The split named, or `all`; without a name the validation split, else test, else all."""
+    name = name or next((split for split in ("val", "test") if split in dataset.splits), "all")
+    if name.lower() == "all":
+        return "all", dataset
+    if (split := split_named(name)) is None or split not in dataset.splits:
+        raise OrchardeyeError(
+            f"there is no split {name!r}; choose from {listed([*dataset.splits, 'all'])}"
+        )
+    return split, dataset.subset(split)
 
 
 def grouping(rule: str) -> Grouping:
@@ -48,18 +62,28 @@ def split_dataset(
     if not (val >= 0 and test >= 0 and 0 < val + test < 1):
         raise OrchardeyeError("the val and test shares must add up to more than 0 and less than 1")
     shares = {s: n for s, n in zip(SPLITS, (1 - val - test, val, test), strict=True) if n}
+    chosen = deal(dataset, list(shares.values()), seed, group, identical_files(dataset.samples))
+    pairs = zip(dataset.samples, np.array(list(shares))[chosen].tolist(), strict=True)
+    return replace(dataset, samples=[replace(sample, split=split) for sample, split in pairs])
+
+
+def deal(
+    dataset: Dataset,
+    shares: Sequence[float],
+    seed: int,
+    group: Grouping | None,
+    copies: Sequence[list[int]],
+) -> NDArray:
+    """For each image, the index of its share. Groups and lists of `copies` stay whole."""
     samples = dataset.samples
-    groups = _groups(samples, group, largest=max(2, min(shares.values()) * len(samples)))
+    groups = _groups(samples, group, copies, largest=max(2, min(shares) * len(samples)))
     count = int(groups.max(initial=-1)) + 1
     if count < len(shares):
         raise OrchardeyeError(f"{count} images or groups are too few for {len(shares)} splits")
     objects = np.zeros((count, len(dataset.names)), np.float32)
     owners = groups.repeat([len(sample.classes) for sample in samples])
     np.add.at(objects, (owners, np.concatenate([sample.classes for sample in samples])), 1)
-    chosen = _share_out(objects, np.bincount(groups), np.array(list(shares.values())), seed)
-    splits = np.array(list(shares))[chosen[groups]].tolist()
-    pairs = zip(samples, splits, strict=True)
-    return replace(dataset, samples=[replace(sample, split=split) for sample, split in pairs])
+    return _share_out(objects, np.bincount(groups), np.array(shares), seed)[groups]
 
 
 def with_validation(dataset: Dataset, share: float = 0.15, seed: int = 0) -> Dataset:
@@ -74,7 +98,9 @@ def with_validation(dataset: Dataset, share: float = 0.15, seed: int = 0) -> Dat
     return replace(dataset, samples=free + held)
 
 
-def _groups(samples: Sequence[Sample], group: Grouping | None, largest: float) -> NDArray:
+def _groups(
+    samples: Sequence[Sample], group: Grouping | None, alike: Sequence[list[int]], largest: float
+) -> NDArray:
     """A number from 0 for each sample's group, with groups that share a picture merged."""
     numbers: dict[Hashable, int] = {}
     keys = map(group, samples) if group else range(len(samples))
@@ -87,7 +113,7 @@ def _groups(samples: Sequence[Sample], group: Grouping | None, largest: float) -
             number = parent[number]
         return number
 
-    for copies in identical_files(samples):
+    for copies in alike:
         if len(copies) > largest:
             first = samples[copies[0]].path
             log.warning("%s: its %d copies are too many to keep in one split.", first, len(copies))

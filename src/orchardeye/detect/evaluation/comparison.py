@@ -12,11 +12,9 @@ from pathlib import Path
 from typing import Any
 
 from orchardeye.annotations.dataset import Dataset, Sample
-from orchardeye.annotations.layout import split_named
 from orchardeye.annotations.pairing import read_predictions
-from orchardeye.annotations.problems import listed
+from orchardeye.annotations.splitting import choose_split
 from orchardeye.core.detections import Detections
-from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.progress import Progress, silent, tracked
 from orchardeye.detect.detector import EVAL_MIN_SCORE, Detector
 from orchardeye.detect.evaluation.bootstrap import MIN_IMAGES, Spread, bootstrap
@@ -108,18 +106,6 @@ def compare(
         for entrant, spread in zip(entrants, spreads, strict=True):
             entrant.spread = spread
     return Comparison(chosen, split, entrants)
-
-
-def choose_split(dataset: Dataset, name: str | None = None) -> tuple[str, Dataset]:
-    """The split named, or `all`; without a name the validation split, else test, else all."""
-    name = name or next((split for split in ("val", "test") if split in dataset.splits), "all")
-    if name.lower() == "all":
-        return "all", dataset
-    if (split := split_named(name)) is None or split not in dataset.splits:
-        raise OrchardeyeError(
-            f"there is no split {name!r}; choose from {listed([*dataset.splits, 'all'])}"
-        )
-    return split, dataset.subset(split)
 
 
 def predict(
