@@ -13,21 +13,30 @@ from orchardeye.core.writing import write_text
 FORMAT_VERSION = 1
 DESCRIPTION = "model.json"
 FLOAT_WEIGHTS = "weights.safetensors"
+_KINDS = {"detect": "a detector", "classify": "a classifier, for `orchardeye classify`"}
 
 
-def shipped_models() -> dict[str, Path]:
+def shipped_models(task: str | None = None) -> dict[str, Path]:
     root = Path(str(files("orchardeye.weights")))
-    return {found.parent.name: found.parent for found in sorted(root.glob(f"*/{DESCRIPTION}"))}
+    folders = [found.parent for found in sorted(root.glob(f"*/{DESCRIPTION}"))]
+    return {folder.name: folder for folder in folders if not task or task_of(folder) == task}
 
 
-def find_model(name: str | Path) -> Path:
+def task_of(folder: Path) -> object:
+    """`detect` or `classify`; None for what is not a model folder."""
+    content = read_json(folder / DESCRIPTION) if (folder / DESCRIPTION).is_file() else None
+    return content.get("task") if isinstance(content, dict) else None
+
+
+def find_model(name: str | Path, task: str | None = None) -> Path:
     """The folder or file that a path, or a shipped model's name, stands for."""
     path, shipped = Path(name), shipped_models()
     # A folder of photos that happens to be called `fruit` must not hide the shipped model.
     if str(name) in shipped and not (path / DESCRIPTION).exists():
         return shipped[str(name)]
     if not path.exists():
-        raise OrchardeyeError(f"{name}: no such model; the shipped ones are {', '.join(shipped)}")
+        suitable = ", ".join(shipped_models(task))
+        raise OrchardeyeError(f"{name}: no such model; the shipped ones are {suitable}")
     return path
 
 
@@ -41,6 +50,9 @@ def read_description[T: BaseModel](folder: Path, schema: type[T]) -> T:
         raise OrchardeyeError(
             f"{path}: format version {version}; this orchardeye reads version {FORMAT_VERSION}"
         )
+    wanted, task = schema.model_fields["task"].default, str(content.get("task"))
+    if task != wanted and task in _KINDS:
+        raise OrchardeyeError(f"{folder}: is {_KINDS[task]}; this needs {_KINDS[wanted]}")
     return validated(schema, content, path)
 
 

@@ -34,21 +34,24 @@ class Row:
         return value
 
 
-def read_table(path: Path, required: Collection[str]) -> list[Row]:
+def read_table(path: Path, required: Collection[str | tuple[str, ...]]) -> list[Row]:
     """The rows below the header that names the `required` columns, keyed by lower-case name.
 
+    A tuple stands for any one of its names.
     Commas, semicolons or tabs may separate the cells. Titles and blank rows are passed over.
     """
     text = read_text(path)
+    choices = [(names,) if isinstance(names, str) else names for names in required]
     for delimiter in ",;\t":
         lines = _lines(text, delimiter, path)
         for number, cells in lines:
             columns = [re.sub(r"[\s_-]+", "_", cell.lower()) for cell in cells]
-            if set(required) <= set(columns):
+            if all(set(names) & set(columns) for names in choices):
                 return _rows(path, columns, [line for line in lines if line[1] != cells])
             if number > _HEADER_WITHIN_LINES:
                 break
-    raise OrchardeyeError(f"{path}: found no header with the columns {', '.join(required)}")
+    wanted = ", ".join(" or ".join(names[:3]) for names in choices)
+    raise OrchardeyeError(f"{path}: found no header with the columns {wanted}")
 
 
 def _lines(text: str, delimiter: str, path: Path) -> Iterator[tuple[int, list[str]]]:
