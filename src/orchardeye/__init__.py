@@ -15,11 +15,15 @@ _HOMES = {
     "Recorder": "robot.recording",
     "Robot": "robot.arm",
     "Scene": "robot.scene",
+    "cross_validate": "classify.folds",
     "evaluate": "detect.evaluation",
+    "evaluate_classifier": "classify.evaluation",
+    "load_classifier": "classify.classifier",
     "load_dataset": "annotations.loading",
     "load_detector": "detect.loading",
     "open_source": "robot.sources",
     "train": "detect.training",
+    "train_classifier": "classify.training",
 }
 __all__ = list(_HOMES)
 

@@ -6,7 +6,17 @@ import sys
 
 import typer
 
-from orchardeye.cli import calibrate, datasets, detect, devices, evaluate, pick, survey, train
+from orchardeye.cli import (
+    calibrate,
+    classify,
+    datasets,
+    detect,
+    devices,
+    evaluate,
+    pick,
+    survey,
+    train,
+)
 from orchardeye.cli.console import stderr
 from orchardeye.core.errors import OrchardeyeError
 
@@ -18,7 +28,7 @@ app = typer.Typer(
     rich_markup_mode="markdown",
 )
 
-for commands in (pick, devices, calibrate, survey, detect, evaluate, train, datasets):
+for commands in (pick, devices, calibrate, survey, detect, evaluate, train, datasets, classify):
     app.add_typer(commands.app)
 
 

@@ -64,7 +64,13 @@ def export(
     ] = None,
     int8: Annotated[bool, Option("--int8/--float", help="The precision of the ONNX files.")] = True,
 ) -> None:
-    """Export a detector to ONNX, which runs without torch, and report AP before and after."""
+    """Export a model to ONNX, which runs without torch, and score it before and after."""
+    from orchardeye.core.model_folder import find_model, task_of
+
+    if task_of(find_model(model)) == "classify":
+        from orchardeye.cli.classify import export_classifier
+
+        return export_classifier(model, out, data or [], int8)
     with needs_extra("train"):
         from orchardeye.detect.train import export as exporting
 

@@ -1,0 +1,1 @@
+"""Fruit type, quality and ripeness."""

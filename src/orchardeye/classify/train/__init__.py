@@ -1,0 +1,1 @@
+"""The part of classification that needs torch."""
