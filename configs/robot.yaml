@@ -19,3 +19,8 @@ gripper:
   clearance_m: 0.02  # The radius of the corridor that must be free around its axis.
   corridor_m: 0.15   # How far back from the picking point that corridor runs.
   max_tilt_deg: 60   # How far the approach may turn from the camera's line of sight.
+
+# Uncomment to leave other fruit on the tree. List `unsure` too, to pick where in doubt.
+# pick_only:
+#   ripeness: [ripe]  # Judged by colour, unless --ripeness-model gives a classifier.
+#   quality: [good]   # Needs --quality MODEL.

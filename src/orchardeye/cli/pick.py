@@ -39,6 +39,19 @@ def pick(
         Path | None,
         typer.Option(metavar="CSV", help="For a wrist camera: the flange's poses over time_s."),
     ] = None,
+    fruit_type: Annotated[
+        str | None,
+        typer.Option("--type", metavar="MODEL", help="Name each fruit, by fruit-type or your own."),
+    ] = None,
+    quality: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Grade each fruit by this classifier.")
+    ] = None,
+    ripeness: Annotated[
+        bool, typer.Option("--ripeness", help="Judge ripeness by the crop's colours.")
+    ] = False,
+    ripeness_model: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Judge ripeness by this classifier.")
+    ] = None,
     frames: Annotated[int | None, typer.Option(min=1, help="Stop after this many.")] = None,
     draw: Annotated[
         Path | None, typer.Option(metavar="DIR", help="A new folder for a picture of each frame.")
@@ -71,7 +84,16 @@ def pick(
         from orchardeye.robot.arm_poses import ArmLog
 
         arm_pose = ArmLog(arm_poses)
-    picker = Picker(load_crop(crop, crops), weights, robot, arm_pose, detections)
+    picker = Picker(
+        load_crop(crop, crops),
+        weights,
+        robot,
+        arm_pose,
+        detections,
+        fruit_type=fruit_type,
+        quality=quality,
+        ripeness=ripeness_model or ripeness,
+    )
     totals, started = Counter[str](), time.monotonic()
     with ExitStack() as stack:
         viewer = None

@@ -8,7 +8,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 import yaml
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from orchardeye.core.reading import read_yaml, validated
 from orchardeye.core.writing import write_text
@@ -18,6 +18,11 @@ type MountingKind = Literal["fixed", "wrist"]
 # The upper bounds catch lengths typed in millimetres.
 type Coordinate = Annotated[float, Field(ge=-10, le=10)]
 type Position = tuple[Coordinate, Coordinate, Coordinate]
+type Values = Annotated[
+    list[str],
+    Field(min_length=1),
+    BeforeValidator(lambda given: given.split(",") if isinstance(given, str) else given),
+]
 
 
 class _Section(BaseModel):
@@ -84,11 +89,20 @@ class Gripper(_Section):
     """How far the approach may turn from the camera's line of sight."""
 
 
+class PickOnly(_Section):
+    """The values that a fruit may have. `unsure` excludes it too, unless it is listed."""
+
+    type: Values | None = None
+    quality: Values | None = None
+    ripeness: Values | None = None
+
+
 class Robot(_Section):
     version: Literal[1] = 1
     mounting: Mounting | None = None
     reach: Reach | None = None
     gripper: Gripper = Gripper()
+    pick_only: PickOnly | None = None
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> Robot:

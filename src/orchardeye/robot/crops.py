@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from orchardeye.classify.ripeness import Hues
 from orchardeye.core.detections import GENERIC_LABEL
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.reading import read_yaml, validated
@@ -18,6 +19,7 @@ class Crop(NamedTuple):
     """The least and greatest width at the equator."""
     height: tuple[float, float]
     """The usual range of height over width."""
+    ripeness: Hues = Hues()
 
 
 def _ascending(pair: tuple[float, float]) -> tuple[float, float]:
@@ -38,6 +40,7 @@ type _Ratio = Annotated[float, Field(ge=0.3, le=3)]
 class _Entry(BaseModel, extra="forbid"):
     diameter_m: Annotated[tuple[float, float], AfterValidator(_in_metres)]
     height: Annotated[tuple[_Ratio, _Ratio], AfterValidator(_ascending)] = (0.85, 1.15)
+    ripeness: Hues = Hues()
 
 
 class _CropsFile(BaseModel, extra="forbid"):
@@ -66,7 +69,8 @@ def load_crop(name: str | None = None, file: str | os.PathLike[str] | None = Non
 def _read(path: Path) -> dict[str, Crop]:
     entries = validated(_CropsFile, read_yaml(path), path).crops
     return {
-        _key(name): Crop(name, entry.diameter_m, entry.height) for name, entry in entries.items()
+        _key(name): Crop(name, entry.diameter_m, entry.height, entry.ripeness)
+        for name, entry in entries.items()
     }
 
 

@@ -16,6 +16,7 @@ from orchardeye.robot.crops import Crop, load_crop
 from orchardeye.robot.finding import Given, GivenDetections, Model, PerThreadCount, Weights
 from orchardeye.robot.frame import Frame
 from orchardeye.robot.fusion import locate_fruit
+from orchardeye.robot.grading import Grader, Judge
 from orchardeye.robot.scene import Scene
 from orchardeye.robot.streaming import process_in_order
 from orchardeye.robot.targets import MAX_AGE_S, ArmPose, Observation, Targets
@@ -34,6 +35,8 @@ class Picker:
         robot: A `robot.yaml`, or a `Robot`.
         arm_pose: For a camera on the wrist: from a frame's `time_s` to the flange's 4x4 pose.
         detections: In place of a model: a COCO file, or `Detections` by frame name.
+        fruit_type, quality: A classifier for each, to attach its answer to every fruit.
+        ripeness: True to judge it by the crop's colours, or a classifier.
         threads: The cores to use. By default all, up to eight.
         max_age_s: Nothing in a live frame older than this is pickable.
     """
@@ -46,6 +49,9 @@ class Picker:
         arm_pose: ArmPose | None = None,
         detections: Given | None = None,
         *,
+        fruit_type: Judge = None,
+        quality: Judge = None,
+        ripeness: Judge | bool = False,
         threads: int | None = None,
         max_age_s: float = MAX_AGE_S,
     ):
@@ -56,7 +62,9 @@ class Picker:
         self.crop = crop if isinstance(crop, Crop) else load_crop(crop)
         self.robot = Robot.load(robot) if isinstance(robot, str | os.PathLike) else robot or Robot()
         self.threads = threads or min(os.process_cpu_count() or 1, MAX_THREADS)
-        self._targets = Targets(self.robot, arm_pose, max_age_s)
+        wanted, only = (fruit_type, quality, ripeness), self.robot.pick_only
+        grader = Grader(wanted, self.crop, only, self.threads) if any(wanted) or only else None
+        self._targets = Targets(self.robot, arm_pose, max_age_s, grader)
         self._finder = Model(weights) if detections is None else GivenDetections(detections)
         self._outliner = PerThreadCount(load_outliner)
         self._numbers, self._in_order = count(), Lock()

@@ -37,6 +37,10 @@ class Fruit:
     approach: NDArray | None = None
     """The unit vector along which the gripper moves in. Checked only if `pickable`."""
     _camera_down: NDArray | None = field(default=None, repr=False)
+    type: str | None = None
+    """This and the next two are None unless the picker was asked for them; each can be `unsure`."""
+    quality: str | None = None
+    ripeness: str | None = None
 
     @property
     def located(self) -> bool:
@@ -58,6 +62,7 @@ class Fruit:
 
     def to_dict(self) -> dict[str, Any]:
         """The fields as JSON types, with lengths to a micrometre."""
+        grades = {"type": self.type, "quality": self.quality, "ripeness": self.ripeness}
         return {
             "id": self.id,
             "label": self.label,
@@ -72,7 +77,7 @@ class Fruit:
             "approach": _rounded(self.approach, 7),
             "pickable": self.pickable,
             "reason": self.reason,
-        }
+        } | {name: value for name, value in grades.items() if value}
 
 
 @dataclass(frozen=True, eq=False)

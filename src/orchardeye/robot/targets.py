@@ -13,6 +13,7 @@ from orchardeye.robot.approach import Corridor
 from orchardeye.robot.arm import Robot
 from orchardeye.robot.frame import Frame
 from orchardeye.robot.fusion import Located
+from orchardeye.robot.grading import GRADES, Grader
 from orchardeye.robot.lens import Lens
 from orchardeye.robot.order import picking_order
 from orchardeye.robot.rigid import rigid_transform
@@ -45,7 +46,9 @@ class Observation(NamedTuple):
 
 
 class Targets:
-    def __init__(self, robot: Robot, arm_pose: ArmPose | None, max_age_s: float):
+    def __init__(
+        self, robot: Robot, arm_pose: ArmPose | None, max_age_s: float, grader: Grader | None
+    ):
         on_wrist = robot.mounting is not None and robot.mounting.kind == "wrist"
         if on_wrist and arm_pose is None:
             raise OrchardeyeError(
@@ -56,7 +59,7 @@ class Targets:
             raise OrchardeyeError("the arm's poses need a robot whose mounting is of kind wrist")
         self._robot, self._arm_pose, self._max_age_s = robot, arm_pose, max_age_s
         self._mounting = robot.mounting.matrix if robot.mounting else None
-        self._tracker = Tracker()
+        self._tracker, self._grader = Tracker(), grader
         self._marks: dict[int, str | None] = {}
 
     def mark(self, fruit_id: int, reason: str | None) -> None:
@@ -74,6 +77,10 @@ class Targets:
         pick_points = centers - observation.approaches * diameters[:, None] / 2
         at_robot = pick_points if self._mounting is None else moved(pose, pick_points)
         reasons = self._reasons(observation, ids, diameters, at_robot)
+        grades = []
+        if grader := self._grader:
+            grades = grader.grades(frame.picture, observation.detections, ids.tolist())
+            reasons = [old or grader.refusal(new) for old, new in zip(reasons, grades, strict=True)]
         order = _ordered(centers, diameters, reasons)
 
         detections = observation.detections
@@ -98,6 +105,8 @@ class Targets:
             Fruit(*(row if located else row[:_FIELDS_WITHOUT_DEPTH]))
             for row, located in zip(rows, (diameters > 0).tolist(), strict=True)
         ]
+        for fruit, grade in zip(fruits, grades, strict=False):
+            fruit.type, fruit.quality, fruit.ripeness = map(grade.get, GRADES)
         detections, age_s = detections[order], frame.age_s  # Last, so that no work ages it further.
         if age_s is not None and age_s > self._max_age_s:
             for fruit in fruits:

@@ -35,7 +35,7 @@ class Settings:
     robot: Robot = field(default_factory=Robot)
 
     def picker(self, threads: int | None) -> Picker:
-        robot = self.robot
+        robot = self.robot.model_copy(update={"pick_only": None})  # A survey grades nothing.
         if robot.mounting and robot.mounting.kind == "wrist":
             # A recording does not say where the base was, so only the gripper can be judged.
             robot = Robot(gripper=robot.gripper)
