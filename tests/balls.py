@@ -48,6 +48,13 @@ class Leaf:
         return np.where(np.vecdot(offsets, offsets) < 1, along, np.nan)
 
 
+ROW = [
+    Ball((x, y, 1 + 0.15 * np.sin(20 * x + 9 * y)), 0.075 + 0.008 * np.cos(30 * x))
+    for x in (-0.36, -0.18, 0, 0.18, 0.36)
+    for y in (-0.17, 0, 0.17)
+]
+
+
 @cache
 def rays_of(lens):
     pixels = np.dstack(np.meshgrid(np.arange(lens.width), np.arange(lens.height))).astype(float)

@@ -5,11 +5,12 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from balls import GREEN, PINHOLE, RAW, Ball, Leaf, photograph
+from balls import GREEN, PINHOLE, RAW, ROW, Ball, Leaf, photograph
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from orchardeye.core import masks
+from orchardeye.detect.loading import load_outliner
 from orchardeye.robot.camera import Camera
 from orchardeye.robot.crops import load_crop
 from orchardeye.robot.frame import Frame
@@ -18,11 +19,6 @@ from orchardeye.robot.lens import Lens
 
 ANY_FRUIT = load_crop()
 BALL = Ball((0.05, -0.03, 0.9))
-ROW = [
-    Ball((x, y, 1 + 0.15 * np.sin(20 * x + 9 * y)), 0.075 + 0.008 * np.cos(30 * x))
-    for x in (-0.36, -0.18, 0, 0.18, 0.36)
-    for y in (-0.17, 0, 0.17)
-]
 WIDE = Lens(640, 360, 330, 332, 322, 176, (-0.12, 0.03, 0.002, -0.001))
 
 
@@ -137,9 +133,14 @@ def test_tight_and_loose_boxes(growth):
     assert_located(frame, replace(detections, boxes=boxes), ROW)
 
 
-def test_a_picture_that_shows_nothing_leaves_box_and_depth():
+@pytest.mark.parametrize("grain", [1, 8, 256])
+@pytest.mark.parametrize("outlined", [False, True])
+def test_a_picture_that_shows_nothing_leaves_box_and_depth(grain, outlined):
     frame, detections, _ = photograph(ROW)
-    dark = Frame(np.zeros_like(frame.color), frame.depth, frame.camera)
+    rgb = np.random.default_rng(0).integers(0, grain, frame.color.shape, np.uint8)
+    dark = Frame(rgb, frame.depth, frame.camera)
+    if outlined:
+        detections = replace(detections, masks=load_outliner()(dark.picture, detections.boxes))
     assert_located(dark, detections, ROW, within_mm=2.5)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from balls import PINHOLE, RAW, Ball, Leaf, detections_of, photograph
+from balls import PINHOLE, RAW, ROW, Ball, Leaf, detections_of, photograph
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -48,6 +48,29 @@ def test_depth_that_sees_through_the_fruit(wall_m, noise_m):
 
     frame, detections, _ = photograph([BALL], wall_m=wall_m, edit=through, noise_m=noise_m)
     assert reason(frame, detections) == Refusal.NOT_FRUIT
+
+
+@pytest.mark.parametrize("behind_m", [0.15, 0.5])
+@pytest.mark.parametrize("camera", [PINHOLE, RAW], ids=["registered", "raw"])
+@pytest.mark.parametrize("spoilt", [1, len(ROW)])
+def test_a_flat_patch_of_the_fruits_own_outline(behind_m, camera, spoilt):
+    def flatten(z, owner):
+        for number in range(spoilt):
+            z[owner == number] = ROW[number].center[2] + behind_m
+
+    located = locate_fruit(*photograph(ROW, camera, edit=flatten)[:2], ANY_FRUIT)
+    assert located.found.tolist() == [number >= spoilt for number in range(len(ROW))]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("dark", [False, True])
+def test_depth_of_foliage_alone(seed, dark):
+    rng = np.random.default_rng(seed)
+    places = rng.uniform((-0.6, -0.3, 1), (0.6, 0.3, 1.4), (250, 3))
+    foliage = photograph([Leaf(place, rng.uniform(0.015, 0.05, 2)) for place in places])[0]
+    frame, detections, _ = photograph(ROW)
+    frame = Frame(frame.color * (not dark), foliage.depth, PINHOLE)
+    assert not locate_fruit(frame, detections, ANY_FRUIT).found.any()
 
 
 @pytest.mark.parametrize("half_size", [(0.05, 0.012), (0.02, 0.06), (0.02, 0.02)])

@@ -11,7 +11,7 @@ from orchardeye.robot.arm import Gripper
 from orchardeye.robot.depth import DepthView
 from orchardeye.robot.frame import Frame
 from orchardeye.robot.fusion import Located
-from orchardeye.robot.fusion.kernel import kernel, step
+from orchardeye.robot.kernel import kernel, step
 from orchardeye.robot.shadows import LANES, Cells, Target, free_radius, squared_gap
 from orchardeye.robot.vectors import Vector, dot, vector
 

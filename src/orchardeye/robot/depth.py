@@ -6,13 +6,15 @@ Raw and registered depth differ only in the lens and the transform, so neither i
 from functools import lru_cache
 from typing import NamedTuple
 
+import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from orchardeye.robot.frame import Frame
-from orchardeye.robot.lens import Lens, project_point
+from orchardeye.robot.kernel import single, step
+from orchardeye.robot.lens import Lens
 
+IDENTITY = np.eye(4)
 _RAY_STEP = 8
 """Rays are tabulated this many pixels apart. Between them the error is under 0.1 px."""
 
@@ -29,16 +31,14 @@ class DepthView(NamedTuple):
     from_color: NDArray
 
     @staticmethod
-    def of(frame: Frame, alignment: NDArray | None = None) -> DepthView:
+    def of(frame: Frame, alignment: NDArray = IDENTITY) -> DepthView:
         """`alignment` is a 4x4 transform that corrects the calibration; see `Located`."""
         camera = frame.camera
         lens = camera.depth or camera.color
-        to_color = np.eye(4) if camera.depth_to_color is None else camera.depth_to_color.copy()
-        if alignment is not None:
-            to_color = alignment @ to_color
+        to_color = alignment if camera.depth_to_color is None else alignment @ camera.depth_to_color
         depth = frame.depth.view()
         depth.flags.writeable = False  # Numba compiles once for each kind of array.
-        scale_m, from_color = float(camera.depth_scale_m), np.linalg.inv(to_color)
+        scale_m, from_color = float(camera.depth_scale_m), cv2.invert(to_color)[1]
         return DepthView(depth, scale_m, lens.parameters, ray_table(lens), to_color, from_color)
 
 
@@ -46,10 +46,10 @@ class DepthView(NamedTuple):
 def ray_table(lens: Lens) -> NDArray:
     """For `ray_at`, which is many times quicker than inverting the lens."""
     axes = (np.arange(0, side + _RAY_STEP, _RAY_STEP) for side in lens.size)
-    return np.ascontiguousarray(lens.rays(np.dstack(np.meshgrid(*axes)))[..., :2])
+    return np.ascontiguousarray(lens.rays(np.dstack(np.meshgrid(*axes)))[..., :2], np.float32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+@step
 def transformed(matrix: NDArray, x: float, y: float, z: float) -> tuple[float, float, float]:
     return (
         matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z + matrix[0, 3],
@@ -58,20 +58,15 @@ def transformed(matrix: NDArray, x: float, y: float, z: float) -> tuple[float, f
     )
 
 
-@njit(cache=True, nogil=True, error_model="numpy", forceinline=True)
+@step
 def ray_at(table: NDArray, column: float, row: float) -> tuple[float, float]:
-    """The x and y at z = 1 of a place inside the image."""
-    i, j = int(row / _RAY_STEP), int(column / _RAY_STEP)
-    down, right = row / _RAY_STEP - i, column / _RAY_STEP - j
-    a, b, c, d = (1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right
-    x = a * table[i, j, 0] + b * table[i, j + 1, 0] + c * table[i + 1, j, 0]
-    y = a * table[i, j, 1] + b * table[i, j + 1, 1] + c * table[i + 1, j, 1]
-    return x + d * table[i + 1, j + 1, 0], y + d * table[i + 1, j + 1, 1]
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def pixel_of(view: DepthView, x: float, y: float, z: float) -> tuple[float, float, float]:
-    """A point's column and row, which may be NaN or outside the depth image, and its Z there."""
-    x, y, z = transformed(view.from_color, x, y, z)
-    column, row = project_point(view.lens, x, y, z)
-    return column, row, z
+    """The x and y at z = 1 of a place inside the image. All is in single precision."""
+    right, down = column / single(_RAY_STEP), row / single(_RAY_STEP)
+    i, j = np.uint32(np.int32(down)), np.uint32(np.int32(right))
+    right, down, i1, j1 = right - single(j), down - single(i), np.uint32(i + 1), np.uint32(j + 1)
+    d = down * right
+    a, b, c = single(1) - down - right + d, right - d, down - d
+    return (
+        a * table[i, j, 0] + b * table[i, j1, 0] + c * table[i1, j, 0] + d * table[i1, j1, 0],
+        a * table[i, j, 1] + b * table[i, j1, 1] + c * table[i1, j, 1] + d * table[i1, j1, 1],
+    )

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from orchardeye.core.errors import OrchardeyeError
+from orchardeye.robot.kernel import kernel, step
 
 MAX_SIDE = 16384
 _NEWTON_STEPS = 40
@@ -67,14 +67,16 @@ class Lens:
     def project(self, points: ArrayLike) -> NDArray:
         """Pixels `(..., 2)` of points `(..., 3)`; NaN behind the camera or beyond the model."""
         points = np.ascontiguousarray(points, float)
-        pixels = _project_all(self.parameters, points.reshape(-1, 3))
-        return pixels.reshape(*points.shape[:-1], 2)
+        pixels = np.empty((*points.shape[:-1], 2))
+        _project_all(self.parameters, points.reshape(-1, 3), pixels.reshape(-1, 2))
+        return pixels
 
     def rays(self, pixels: ArrayLike) -> NDArray:
         """Points `(..., 3)` at z = 1 seen by pixels `(..., 2)`; NaN beyond the model."""
         pixels = np.ascontiguousarray(pixels, float)
-        rays = _unproject_all(self.parameters, pixels.reshape(-1, 2))
-        return rays.reshape(*pixels.shape[:-1], 3)
+        rays = np.empty((*pixels.shape[:-1], 3))
+        _unproject_all(self.parameters, pixels.reshape(-1, 2), rays.reshape(-1, 3))
+        return rays
 
     def _fold_radius(self) -> float:
         """Past this radius the polynomial would put points outside the view back into it."""
@@ -86,7 +88,7 @@ class Lens:
         return float(radii[falling[0]]) if len(falling) else math.inf
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@step
 def project_point(lens: NDArray, x: float, y: float, z: float) -> tuple[float, float]:
     """The pixel of one point, or NaNs. `lens` is `Lens.parameters`."""
     k1, k2, p1, p2, k3, k4 = lens[4], lens[5], lens[6], lens[7], lens[8], lens[9]
@@ -101,7 +103,7 @@ def project_point(lens: NDArray, x: float, y: float, z: float) -> tuple[float, f
     return lens[2] + lens[0] * u, lens[3] + lens[1] * v
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@step
 def unproject_pixel(lens: NDArray, u: float, v: float) -> tuple[float, float]:
     """The x and y at z = 1 that one pixel sees, or NaNs: Newton's method on `project_point`."""
     x, y = 0.0, 0.0
@@ -128,18 +130,14 @@ def unproject_pixel(lens: NDArray, u: float, v: float) -> tuple[float, float]:
     return math.nan, math.nan
 
 
-@njit(cache=True, nogil=True)
-def _project_all(lens: NDArray, points: NDArray) -> NDArray:
-    pixels = np.empty((len(points), 2))
+@kernel
+def _project_all(lens: NDArray, points: NDArray, pixels: NDArray) -> None:
     for i in range(len(points)):
         pixels[i, 0], pixels[i, 1] = project_point(lens, points[i, 0], points[i, 1], points[i, 2])
-    return pixels
 
 
-@njit(cache=True, nogil=True)
-def _unproject_all(lens: NDArray, pixels: NDArray) -> NDArray:
-    rays = np.empty((len(pixels), 3))
+@kernel
+def _unproject_all(lens: NDArray, pixels: NDArray, rays: NDArray) -> None:
     for i in range(len(pixels)):
         x, y = unproject_pixel(lens, pixels[i, 0], pixels[i, 1])
         rays[i, 0], rays[i, 1], rays[i, 2] = x, y, math.nan if math.isnan(x) else 1.0
-    return rays

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.kernel import kernel
+from orchardeye.robot.kernel import kernel
 from orchardeye.robot.vectors import moved, squared_distance
 
 GATE = 0.6

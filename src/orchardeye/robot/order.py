@@ -1,8 +1,9 @@
 """The order in which to pick: the front of a cluster first, then the shortest next move."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from orchardeye.robot.kernel import kernel
 
 CLUSTER_GAP_M = 0.03
 """Fruit whose skins are nearer than this belong to one cluster."""
@@ -23,7 +24,7 @@ def picking_order(centers: NDArray, diameters: NDArray) -> NDArray:
     return order
 
 
-@njit(cache=True)
+@kernel
 def _walk(
     costs: NDArray, travel: NDArray, precedes: NDArray, waiting: NDArray, order: NDArray
 ) -> None:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from orchardeye.robot.depth import DepthView
 from orchardeye.robot.frame import Frame
-from orchardeye.robot.fusion.kernel import kernel, single, step
+from orchardeye.robot.kernel import kernel, single, step
 from orchardeye.robot.lens import Lens, project_point
 from orchardeye.robot.vectors import Vector, dot, plus
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.kernel import kernel, step
+from orchardeye.robot.kernel import kernel, step
 from orchardeye.robot.odometry import GATE
 from orchardeye.robot.vectors import dot, plus, squared_distance, vector
 

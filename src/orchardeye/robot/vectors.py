@@ -2,7 +2,7 @@
 
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.kernel import step
+from orchardeye.robot.kernel import step
 
 type Vector = tuple[float, float, float]
 

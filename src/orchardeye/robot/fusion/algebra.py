@@ -1,47 +1,88 @@
-"""Arithmetic for small problems. Numba's own solvers would load scipy, which is slow to import."""
+"""Arithmetic for small problems, inside kernels."""
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.kernel import single, step
-
-
-def median(values: NDArray) -> NDArray:
-    """Along the last axis; several times quicker than numpy's on arrays this small."""
-    ordered, count = np.sort(values), values.shape[-1]
-    return (ordered[..., count // 2] + ordered[..., (count - 1) // 2]) / 2
+from orchardeye.robot.kernel import single, step
 
 
 @step
-def add_rows(columns: NDArray, normal: NDArray) -> None:
-    """Add weighted equations to the lower triangle of the normal equations.
+def log(value: float) -> float:
+    """Unlike `math.log`, it runs on vectors. Good to 1e-5 between 0.01 and 100."""
+    root = math.sqrt(math.sqrt(math.sqrt(value)))
+    s = (root - single(1)) / (root + single(1))
+    tail = single(16 / 3) + s * s * (single(16 / 5) + s * s * single(16 / 6.5))
+    return s * (single(16) + s * s * tail)
 
-    Each row of `columns` holds one unknown's slopes, and the last the residuals.
+
+@step
+def hypot(a: float, b: float) -> float:
+    """`math.hypot` is a call to a careful library."""
+    return math.sqrt(a * a + b * b)
+
+
+@step
+def median(values: NDArray, count: int) -> float:
+    """Of the first `count`, by ranks: on so few, quicker than sorting."""
+    low = high = 0.0
+    for i in range(count):
+        below = 0
+        for j in range(len(values)):
+            below += (j < count) & (values[j] < values[i] or (values[j] == values[i]) & (j < i))
+        low = values[i] if below == (count - 1) // 2 else low
+        high = values[i] if below == count // 2 else high
+    return (low + high) / 2
+
+
+@step
+def fill(array: NDArray, value: float) -> None:
+    for i in range(array.size):
+        array.flat[i] = value
+
+
+@step
+def multiply_out(columns: NDArray, normal: NDArray) -> None:
+    """The lower triangle of the normal equations.
+
+    Each row of `columns` holds one unknown's weighted slopes, and the last the residuals.
     """
     for a in range(len(columns)):
         for b in range(a + 1):
             total = single(0)
             for i in range(columns.shape[1]):
                 total += columns[a, i] * columns[b, i]
-            normal[a, b] += total
+            normal[a, b] = total
 
 
 @step
 def solve(normal: NDArray) -> None:
-    """Sweep the lower triangle in place. The last row becomes the solution, followed by the sum
-    of squares that remains; the rest becomes minus the covariance."""
-    size = len(normal)
-    for a in range(size):
+    """Factor the lower triangle in place, as LDL'. The last row becomes the solution, followed by
+    the sum of squares that remains; the diagonal, the inverse of D."""
+    last = np.uint64(len(normal) - 1)
+    one = np.uint64(1)
+    for pivot in range(last):
+        inverse = normal[pivot, pivot] = 1 / normal[pivot, pivot]
+        for a in range(pivot + one, last + one):
+            normal[pivot, a] = normal[a, pivot]
+            factor = normal[a, pivot] = normal[a, pivot] * inverse
+            for b in range(pivot + one, a + one):
+                normal[a, b] -= factor * normal[pivot, b]
+    for back in range(one, last):
+        a = last - back
         for b in range(a):
-            normal[b, a] = normal[a, b]
-    for pivot in range(size - 1):
-        inverse = 1 / normal[pivot, pivot]
-        for a in range(size):
-            if a != pivot:
-                factor = normal[a, pivot] * inverse
-                for b in range(size):
-                    normal[a, b] -= factor * normal[pivot, b]
-                normal[a, pivot] = factor
-        for b in range(size):
-            normal[pivot, b] *= inverse
-        normal[pivot, pivot] = -inverse
+            normal[last, b] -= normal[last, a] * normal[a, b]
+
+
+@step
+def variance(normal: NDArray, unknown: int) -> float:
+    """After `solve`. Uses the row's upper part as working space."""
+    total = normal[unknown, unknown]
+    for a in range(unknown + 1, len(normal) - 1):
+        part = -normal[a, unknown]
+        for b in range(unknown + 1, a):
+            part -= normal[a, b] * normal[unknown, b]
+        normal[unknown, a] = part
+        total += part * part * normal[a, a]
+    return total

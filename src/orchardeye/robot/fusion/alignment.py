@@ -4,29 +4,59 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.algebra import median
+from orchardeye.robot.depth import IDENTITY
+from orchardeye.robot.fusion.algebra import fill, hypot, median, multiply_out, solve
+from orchardeye.robot.fusion.shape import SHIFT_X
+from orchardeye.robot.kernel import scratch, single, step
 
-_LIKELY = np.array([0.012, 0.012, 0.005, 0.008, 0.008])
-"""Standard deviations, in radians, of the depth camera's turn about x, y and z, and of its image's
-slide in x and y, which a wrong principal point causes."""
+EXAMPLES = 24
+"""So many of the clearest fruit are measured first, to learn from."""
+MOTIONS = 5
+"""The depth camera's turn about x, y and z, and its image's slide in x and y, which a wrong
+principal point causes."""
+_LIKELY = (0.012, 0.012, 0.005, 0.008, 0.008)
+"""Their standard deviations, in radians."""
+_ROWS, _EQUATIONS = MOTIONS + 1, 2 * EXAMPLES
+_TURNS = 5
 
 
-def align(axes: NDArray, shifts: NDArray) -> tuple[NDArray, NDArray]:
-    """The 4x4 correction that undoes `(N, 2)` angular shifts, and the angle that each has left."""
-    slopes = np.empty((len(axes), 2, len(_LIKELY)))
-    slopes[:, 0, :3], slopes[:, 1, :3] = axes[:, 1], -axes[:, 0]
-    slopes[:, :, 3:] = axes[:, :2, :2] * axes[:, 2:, 2:]
-    slopes = slopes.reshape(-1, len(_LIKELY)) * _LIKELY
-    left, doubt = np.hypot(*(shifts - median(shifts.T)).T), np.eye(len(_LIKELY))
-    for _ in range(3):
-        typical = max(float(median(left)), 3e-4) + 1e-3 / len(left)
-        weighted = slopes.T / ((typical + left**2 / (4 * typical)) ** 2).repeat(2)
-        motion = np.linalg.solve(weighted @ slopes + doubt, -weighted @ shifts.ravel())
-        left = np.hypot(*(shifts + (slopes @ motion).reshape(-1, 2)).T)
-        # A slide looks much like a turn, which is the usual fault, so it must earn its place.
-        doubt[3, 3], doubt[4, 4] = 1 / (0.002 + motion[3:] ** 2)
-    motion *= _LIKELY
-    correction = np.eye(4)
+def correction_of(motion: NDArray) -> NDArray:
+    """As a 4x4 transform."""
+    correction = IDENTITY.copy()
     correction[:3, :3] = cv2.Rodrigues(motion[:3])[0]
     correction[:2, 2] += motion[3:]
-    return correction, left
+    return correction
+
+
+@step
+def align(sights: NDArray, fits: NDArray, rows: NDArray, motion: NDArray, left: NDArray) -> None:
+    """The motion that undoes the shifts of these rows, and the angle that each has left."""
+    count, plain = len(rows), scratch(single, _ROWS, _EQUATIONS)
+    table, normal = scratch(single, _ROWS, _EQUATIONS), scratch(np.float64, _ROWS, _ROWS)
+    fill(table, 0.0)
+    for i in range(2 * count):
+        axes, axis, row = sights[rows[i // 2]].axes, i % 2, rows[i // 2]
+        for a in range(MOTIONS):
+            turn = (1 - 2 * axis) * axes[1 - axis, a % 3]
+            plain[a, i] = turn if a < 3 else axes[axis, a - 3] * axes[2, 2]
+        plain[MOTIONS, i] = -fits[row].fruit[SHIFT_X + axis] * sights[row].scale
+    for turn in range(_TURNS):
+        for n in range(count):
+            x, y = plain[MOTIONS, 2 * n] * 1.0, plain[MOTIONS, 2 * n + 1] * 1.0
+            for a in range(MOTIONS):
+                x, y = x - plain[a, 2 * n] * motion[a], y - plain[a, 2 * n + 1] * motion[a]
+            left[n] = hypot(x, y)
+        typical = max(median(left, count), 3e-4) + 1e-3 / count
+        for i in range(2 * count):
+            for a in range(_ROWS):
+                table[a, i] = plain[a, i] / (typical + left[i // 2] ** 2 / (4 * typical))
+        multiply_out(table, normal)
+        for a in range(MOTIONS):
+            # A slide looks much like a turn, which is the usual fault, so it must earn its place.
+            earned = a >= 3 and turn > 1
+            normal[a, a] += 1 / (
+                0.002 * _LIKELY[a] ** 2 + motion[a] ** 2 if earned else _LIKELY[a] ** 2
+            )
+        solve(normal)
+        for a in range(MOTIONS if turn + 1 < _TURNS else 0):
+            motion[a] = normal[MOTIONS, a]

@@ -1,55 +1,47 @@
 """All that the colour image tells of the fruit."""
 
-from typing import NamedTuple
-
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.core.boxes import scaled
 from orchardeye.core.detections import Detections
-from orchardeye.core.images import Picture
-from orchardeye.detect.description import Scaling
 from orchardeye.robot.frame import Frame
-from orchardeye.robot.fusion.outline import SPOKES, find_edges
-from orchardeye.robot.fusion.sightlines import Sightlines
-from orchardeye.robot.fusion.skin import find_skin
+from orchardeye.robot.fusion.algebra import fill
+from orchardeye.robot.fusion.colors import BINS, palette, rate_colors, read_colors
+from orchardeye.robot.fusion.outline import trace
+from orchardeye.robot.fusion.pixels import Pixels
+from orchardeye.robot.fusion.records import CELLS, GRID, SIGHT, SPOKES
+from orchardeye.robot.fusion.sightlines import aim
+from orchardeye.robot.fusion.skin import OVAL, correct_skin
+from orchardeye.robot.kernel import kernel, scratch
 
-_USUAL_SCALING = Scaling()
 _AMPLE_SCALE = 0.02
 """A box larger than this is no easier to measure."""
 
 
-class Appearance(NamedTuple):
-    sight: Sightlines
-    skin: NDArray
-    edges: NDArray
-    pixel: float
-    """The angle of one of the pixels that were looked at."""
-
-    @staticmethod
-    def of(frame: Frame, detections: Detections) -> Appearance:
-        lens, pixels, masks = frame.camera.color, _pixels(frame.picture), detections.masks
-        boxes = np.array(detections.boxes, float, order="C")
-        boxes[~np.isfinite(boxes).all(axis=1)] = 0  # The kernels index by them unchecked.
-        small = scaled(boxes, lens.size, (pixels.shape[1], pixels.shape[0]))
-        sight, skin = Sightlines.of(boxes, lens), find_skin(pixels, small, masks)
-        edges = find_edges(pixels, small, skin, sight, lens, masked=masks is not None)
-        return Appearance(sight, skin, edges, lens.width / (lens.fx * pixels.shape[1]))
-
-    def ranked(self) -> NDArray:
-        """The rows, with large fruit that show much skin and outline first."""
-        outline = self.edges[:, 2].sum(axis=1) + SPOKES / 4
-        skin = self.skin[:, ::3, ::3].sum(axis=(1, 2))
-        return np.argsort(-outline * skin * np.minimum(self.sight.scale, _AMPLE_SCALE))
-
-    def subset(self, rows: NDArray) -> Appearance:
-        return Appearance(self.sight.subset(rows), self.skin[rows], self.edges[rows], self.pixel)
+def look(frame: Frame, detections: Detections) -> NDArray:
+    """A `SIGHT` for each detection."""
+    sights, masks = np.empty(len(detections), SIGHT), detections.masks
+    if masks is not None and masks.shape[1:] != (GRID, GRID):
+        masks = np.array([cv2.resize(m, (GRID, GRID), interpolation=cv2.INTER_AREA) for m in masks])
+    sights["box"] = detections.boxes
+    sights["skin"] = OVAL if masks is None else masks.reshape(-1, CELLS)
+    _look(Pixels.of(frame), palette(), masks is not None, sights)
+    return sights
 
 
-def _pixels(picture: Picture) -> NDArray:
-    """A large JPEG at the size that the detector has decoded already; anything else as it is."""
-    reduced = picture.is_jpeg and _USUAL_SCALING.factor(picture.size) <= 0.5
-    pixels = picture.resized(_USUAL_SCALING.apply(picture.size)) if reduced else picture.rgb
-    pixels = pixels.view()
-    pixels.flags.writeable = False  # Numba compiles once for each kind of array.
-    return pixels
+@kernel
+def _look(pixels: Pixels, bins: NDArray, masked: bool, sights: NDArray) -> None:
+    counts, odds = scratch(np.float32, 2, BINS), scratch(np.float32, BINS)
+    fill(counts, 0.0)
+    for sight in sights:
+        aim(sight, pixels.rays, pixels.width * pixels.zoom_x, pixels.height * pixels.zoom_y)
+        sight.clarity, sight.pixel = 0, 1 / (pixels.focal * sight.scale)
+        if sight.scale > 0:
+            read_colors(pixels, bins, sight, counts)
+    rate_colors(counts, odds)
+    for sight in sights:
+        if sight.scale > 0:
+            skin = correct_skin(sight, odds, masked)
+            outline = trace(pixels, sight, masked) + SPOKES / 4
+            sight.clarity = outline * skin * min(sight.scale, _AMPLE_SCALE)

@@ -5,11 +5,11 @@ Each fills one column of a table: its weighted slopes, then its weighted residua
 
 import math
 
+import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.robot.fusion.cloud import ASIDE, CAPACITY
-from orchardeye.robot.fusion.kernel import single, step
-from orchardeye.robot.fusion.outline import SPOKES
+from orchardeye.robot.fusion.records import SPOKES
 from orchardeye.robot.fusion.shape import (
     FLAT,
     MEAN_BULGE,
@@ -29,6 +29,7 @@ from orchardeye.robot.fusion.shape import (
     spread_at,
     tukey,
 )
+from orchardeye.robot.kernel import clamp, scratch, single, step
 
 READINGS = 128
 """The most that a fit uses."""
@@ -41,17 +42,20 @@ EQUATIONS = 192
 def choose_readings(points: NDArray, fruit: NDArray, chosen: NDArray) -> None:
     """Copy the readings near the guessed skin, evenly thinned if there are too many."""
     egg, z, count = egg_of(fruit, True), single(fruit[Z]), 0
+    wanted, sources = scratch(np.uint8, CAPACITY), scratch(np.uint8, CAPACITY)
     for i in range(CAPACITY):
         spread, _ = spread_at(egg, points[0, i], points[1, i])
         near = abs(points[2, i] - z + single(0.7) * egg[RADIUS]) < single(1.2) * egg[RADIUS]
-        chosen[4, count] = i
-        count += near & (spread < single(1.1) * egg[RADIUS] ** 2)
-    for i in range(READINGS):
-        source = int(chosen[4, i * max(count, READINGS) // READINGS]) if i < count else 0
+        wanted[i] = near & (spread < single(1.1) * egg[RADIUS] ** 2)
+    for i in range(CAPACITY):
+        sources[np.uint64(count)] = i
+        count += wanted[i]
+    for i in range(min(count, READINGS)):
+        source = sources[np.uint64(i * max(count, READINGS) // READINGS)]
         for row in range(4):
             chosen[row, i] = points[row, source]
-        if i >= count:
-            chosen[0, i] = ASIDE
+    for i in range(count, READINGS):
+        chosen[0, i], chosen[1, i], chosen[2, i], chosen[3, i] = ASIDE, 0, 0, 0
 
 
 @step
@@ -69,7 +73,7 @@ def reading_equations(
         bulge, facing = bulge_at(egg, spread, y)
         miss = (points[2, i] - plane - slant * (y - egg[Y]) + round_share * bulge) * facing
         # The rim is where the sensor mixes the fruit with what lies behind it.
-        clear_of_rim = min(max((facing - single(0.3)) * single(4), single(0)), single(1))
+        clear_of_rim = clamp((facing - single(0.3)) * single(4), single(0), single(1))
         weight = tukey(miss, limit) * clear_of_rim * (single(0.01) + points[3, i])
         total, squares = total + weight, squares + weight * miss * miss
         root = math.sqrt(weight) * gain

@@ -1,15 +1,13 @@
 """How well the depth readings bear a fitted fruit out."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.algebra import add_rows, solve
-from orchardeye.robot.fusion.cloud import CAPACITY, Clouds
-from orchardeye.robot.fusion.fit import Fits
-from orchardeye.robot.fusion.kernel import kernel, single, step
+from orchardeye.robot.fusion.algebra import hypot, multiply_out, solve
+from orchardeye.robot.fusion.cloud import CAPACITY
+from orchardeye.robot.fusion.records import CELLS, GRID
 from orchardeye.robot.fusion.shape import (
     FLAT,
     MEAN_BULGE,
@@ -22,64 +20,30 @@ from orchardeye.robot.fusion.shape import (
     egg_of,
     spread_at,
 )
-from orchardeye.robot.fusion.sightlines import Sightlines
-from orchardeye.robot.fusion.skin import BOX_CELLS, GRID
+from orchardeye.robot.kernel import Record, scratch, single, step
 
 _FACE, _LIT, _RING = 0.9, 0.95, (1.1, 1.35)
 """In radii from the centre."""
 
 
-class Evidence(NamedTuple):
-    readings: NDArray
-    """How many lie on the skin."""
-    covered: NDArray
-    """The share of the fruit's face that has readings on the skin."""
-    pierced: NDArray
-    """The share that has readings from behind it."""
-    merged: NDArray
-    """The share of a ring around the fruit that is level with its face."""
-    bulge: NDArray
-    """Of the readings near the skin: 1 for the fitted shape, 0 for a plane."""
-    bulge_error: NDArray
-    visible: NDArray
-
-
-def weigh_evidence(
-    sight: Sightlines, skin: NDArray, clouds: Clouds, fits: Fits, slant: NDArray
-) -> Evidence:
-    evidence = Evidence(*np.zeros((len(Evidence._fields), len(skin))))
-    _weigh_all(sight.to_box, skin, clouds, fits, slant, evidence)
-    return evidence
-
-
-@kernel
-def _weigh_all(
-    to_box: NDArray, skin: NDArray, clouds: Clouds, fits: Fits, slant: NDArray, out: Evidence
-) -> None:
-    table, normal = np.empty((5, CAPACITY), np.float32), np.empty((5, 5))
-    for n in range(len(skin)):
-        fruit = fits.fruit[n]
-        if math.isnan(fruit[X]):
-            continue
-        limit = 3 * fits.noise[n] + 0.05
-        on, before, behind, near = _sort(clouds.points[n], fruit, slant[n], limit, table)
-        area = math.pi * fruit[RADIUS] ** 2 / fruit[SQUAT]
-        disc = clouds.density[n] * area
-        out.readings[n] = on
-        out.covered[n], out.pierced[n] = on / (disc * _FACE**2), behind / (disc * _FACE**2)
-        for a in range(5):
-            for b in range(5):
-                normal[a, b] = 1e-4 * (a == b)
-        add_rows(table, normal)
-        solve(normal)
-        out.bulge[n] = normal[4, 3]
-        out.bulge_error[n] = math.sqrt(abs(normal[3, 3] * normal[4, 4]) / max(near - 4, 1e-3))
-        ring = _count_level(clouds.points[n], fruit, normal[4])
-        out.merged[n] = ring / (disc * (_RING[1] ** 2 - _RING[0] ** 2))
-        shown = _skin_area(skin[n], to_box[n], fruit) / (area * _LIT**2)
-        # Depth and colour never quite agree along a leaf's edge.
-        before = max(before - 0.03 * disc, 0.0)
-        out.visible[n] = min(shown, 1.0) * on / (on + before + 1e-6)
+@step
+def weigh_evidence(sight: Record, points: NDArray, slant: float, fit: Record) -> None:
+    table, normal, fruit = scratch(single, 5, CAPACITY), scratch(np.float64, 5, 5), fit.fruit
+    on, before, behind, near = _sort(points, fruit, slant, 3 * fit.noise + 0.05, table)
+    area = math.pi * fruit[RADIUS] ** 2 / fruit[SQUAT]
+    disc = fit.density * area
+    fit.readings, fit.covered, fit.pierced = on, on / (disc * _FACE**2), behind / (disc * _FACE**2)
+    multiply_out(table, normal)
+    for a in range(4):
+        normal[a, a] += 1e-4
+    solve(normal)
+    fit.bulge, fit.tilt = normal[4, 3], hypot(normal[4, 1], normal[4, 2])
+    fit.bulge_error = math.sqrt(abs(normal[3, 3] * normal[4, 4]) / max(near - 4.0, 1e-3))
+    fit.merged = _count_level(points, fruit, normal[4]) / (disc * (_RING[1] ** 2 - _RING[0] ** 2))
+    shown = _skin_area(sight, fruit) / (area * _LIT**2)
+    # Depth and colour never quite agree along a leaf's edge.
+    before = max(before - 0.03 * disc, 0.0)
+    fit.visible = min(shown, 1.0) * on / (on + before + 1e-6)
 
 
 @step
@@ -126,17 +90,14 @@ def _count_level(points: NDArray, fruit: NDArray, plane: NDArray) -> float:
 
 
 @step
-def _skin_area(grid: NDArray, to_box: NDArray, fruit: NDArray) -> float:
+def _skin_area(sight: Record, fruit: NDArray) -> float:
     """The area of the skin inside the outline, less a rim that is too dim and blurred to judge."""
-    egg, cells = egg_of(fruit, False), single(0)
-    cell = 1 / (BOX_CELLS * (to_box[0, 0] * to_box[1, 1] - to_box[0, 1] * to_box[1, 0]))
-    xx, xy = single(to_box[1, 1] * cell), single(-to_box[0, 1] * cell)
-    yx, yy = single(-to_box[1, 0] * cell), single(to_box[0, 0] * cell)
-    first_x = single(0.5 - GRID / 2 - BOX_CELLS * to_box[0, 2])
-    first_y = single(0.5 - GRID / 2 - BOX_CELLS * to_box[1, 2])
-    for i in range(0, GRID, 2):
-        for j in range(GRID):
-            right, down = first_x + single(np.int32(j)), first_y + single(i)
-            spread, _ = spread_at(egg, xx * right + xy * down, yx * right + yy * down)
-            cells += single((grid[i, j] > 127) & (spread < single(_LIT**2) * egg[RADIUS] ** 2))
-    return 2 * cells * abs(cell) / BOX_CELLS
+    egg, cells, to_grid = egg_of(fruit, False), single(0), sight.to_grid
+    area = single(1) / (to_grid[0, 0] * to_grid[1, 1] - to_grid[0, 1] * to_grid[1, 0])
+    for cell in range(CELLS):
+        right = single(np.int32(cell % GRID)) + single(0.5) - to_grid[0, 2]
+        down = single(np.int32(cell // GRID)) + single(0.5) - to_grid[1, 2]
+        x = (to_grid[1, 1] * right - to_grid[0, 1] * down) * area
+        spread, _ = spread_at(egg, x, (to_grid[0, 0] * down - to_grid[1, 0] * right) * area)
+        cells += single((sight.skin[cell] > 127) & (spread < single(_LIT**2) * egg[RADIUS] ** 2))
+    return cells * abs(area)

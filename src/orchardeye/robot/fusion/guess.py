@@ -2,13 +2,14 @@
 
 import math
 
+import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.robot.fusion.cloud import CAPACITY
-from orchardeye.robot.fusion.kernel import single, step
-from orchardeye.robot.fusion.outline import SPOKES
 from orchardeye.robot.fusion.priors import Priors
+from orchardeye.robot.fusion.records import SPOKES
 from orchardeye.robot.fusion.shape import RADIUS, SQUAT, X, Y, Z, bulge_at, egg_of, spread_at, tukey
+from orchardeye.robot.kernel import at_least, scratch, single, step
 
 _TRIALS, _CANDIDATES = 72, 16
 _NEAR_EDGE = 0.22
@@ -16,16 +17,16 @@ _NEAR_EDGE = 0.22
 
 @step
 def guess_outline(
-    edges: NDArray, sides: NDArray, priors: Priors, n: int, usual: float, fruit: NDArray
+    edges: NDArray, sides: NDArray, priors: Priors, usual: float, fruit: NDArray
 ) -> None:
     """Try ovals through three edges each. `usual` is the radius to expect, or NaN."""
-    slack, best, whole = priors.box_slack + 0.1 + 2 * priors.box_spread[n], 0.0, 0.0
+    slack, best, whole = priors.box_slack + 0.1 + 2 * priors.box_spread, 0.0, 0.0
     for k in range(SPOKES):
         whole += edges[2, k]
     for trial in range(_TRIALS):
         # Spacings, starts and shapes cycle at different rates, so that early trials are varied.
         gap, first, shape = (10, 6, 3, 5)[trial % 4], trial * 11 // 4, (0.0, 1.3, -1.3)[trial % 3]
-        squat = priors.mean[n, SQUAT] + shape * priors.spread[n, SQUAT]
+        squat = priors.mean[SQUAT] + shape * priors.spread[SQUAT]
         x, y, radius = _through(edges, first, gap, squat)
         if not 0.55 * min(squat, 1.0) < radius < 1.8:
             continue
@@ -46,7 +47,7 @@ def guess_outline(
 def _through(edges: NDArray, first: int, gap: int, squat: float) -> tuple[float, float, float]:
     """The centre and radius of the oval through three edges; NaN if one is missing."""
     a, b, c = first % SPOKES, (first + gap) % SPOKES, (first + 2 * gap) % SPOKES
-    if min(edges[2, a], edges[2, b], edges[2, c]) == 0:
+    if edges[2, a] * edges[2, b] * edges[2, c] == 0:
         return math.nan, math.nan, math.nan
     bx, by = edges[0, b] - edges[0, a], (edges[1, b] - edges[1, a]) * squat
     cx, cy = edges[0, c] - edges[0, a], (edges[1, c] - edges[1, a]) * squat
@@ -68,16 +69,16 @@ def _agreement(edges: NDArray, x: float, y: float, radius: float, squat: float) 
 
 
 @step
-def guess_distance(points: NDArray, limit: float, fruit: NDArray, votes: NDArray) -> bool:
+def guess_distance(points: NDArray, limit: float, fruit: NDArray) -> bool:
     """Each reading on the skin votes for a centre. Returns whether any did."""
-    egg, voters = egg_of(fruit, True), 0
+    egg, voters, votes = egg_of(fruit, True), 0, scratch(single, 3, CAPACITY)
     for i in range(CAPACITY):
         spread, _ = spread_at(egg, points[0, i], points[1, i])
         bulge, facing = bulge_at(egg, spread, points[1, i])
         counted = (facing > single(0.35)) & (points[3, i] > single(0.3))
         votes[0, i], votes[1, i] = points[2, i] + bulge, points[3, i] * facing * single(counted)
     for i in range(CAPACITY):
-        votes[2, voters] = votes[0, i]
+        votes[2, np.uint64(voters)] = votes[0, i]
         voters += votes[1, i] > 0
     best, limit = -math.inf, single(limit)
     for candidate in range(0, voters, voters // _CANDIDATES + 1):
@@ -93,15 +94,16 @@ def guess_distance(points: NDArray, limit: float, fruit: NDArray, votes: NDArray
 
 @step
 def drop_covered(
-    edges: NDArray, sides: NDArray, points: NDArray, density: float, fruit: NDArray, front: NDArray
+    edges: NDArray, sides: NDArray, points: NDArray, density: float, fruit: NDArray
 ) -> int:
     """Drop the edges that belong to something before the fruit, and the box's sides that touch
     them. Returns how many edges."""
     egg, z, dropped = egg_of(fruit, True), single(fruit[Z]), 0
+    front = scratch(single, CAPACITY)
     for i in range(CAPACITY):
         spread, _ = spread_at(egg, points[0, i], points[1, i])
         bulge, _ = bulge_at(egg, spread, points[1, i])
-        skin = z - max(bulge, single(0.6) * egg[RADIUS])
+        skin = z - at_least(bulge, single(0.6) * egg[RADIUS])
         front[i] = points[2, i] < skin - single(0.5) * egg[RADIUS]
     for k in range(SPOKES):
         x, y, near = edges[0, k], edges[1, k], single(0)

@@ -1,48 +1,73 @@
-"""One pass over some fruit: gather depth, fit, and turn the fit into metres."""
+"""One pass over some fruit: gather depth, fit, turn the fit into metres and judge it."""
 
-from typing import NamedTuple
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.robot.depth import DepthView
-from orchardeye.robot.fusion.appearance import Appearance
-from orchardeye.robot.fusion.cloud import Clouds, gather
-from orchardeye.robot.fusion.evidence import Evidence, weigh_evidence
-from orchardeye.robot.fusion.fit import Fits, fit_fruit
-from orchardeye.robot.fusion.priors import Population, Priors
-from orchardeye.robot.fusion.shape import RADIUS, SHEAR, SQUAT, TAPER, Z
-from orchardeye.robot.fusion.sightlines import Sightlines
-
-
-class Measurement(NamedTuple):
-    sight: Sightlines
-    clouds: Clouds
-    priors: Priors
-    fits: Fits
-    evidence: Evidence
-    distance_m: NDArray
-    diameter_m: NDArray
+from orchardeye.robot.fusion.cloud import CAPACITY, gather
+from orchardeye.robot.fusion.evidence import weigh_evidence
+from orchardeye.robot.fusion.fit import fit_fruit
+from orchardeye.robot.fusion.priors import Population, expect
+from orchardeye.robot.fusion.records import FIT
+from orchardeye.robot.fusion.shape import RADIUS, SHEAR, SQUAT, TAPER, UNKNOWNS, X, Y, Z
+from orchardeye.robot.fusion.sightlines import direction
+from orchardeye.robot.fusion.verdict import LEAST_READINGS, weigh_doubts
+from orchardeye.robot.kernel import Record, kernel, scratch, single, step
 
 
 def measure(
-    seen: Appearance, view: DepthView, population: Population, least_width_m: float
-) -> Measurement:
-    sight = seen.sight
-    clouds = gather(view, sight, seen.skin, least_width_m)
-    priors = population.priors(sight, seen.pixel)
-    fits = fit_fruit(sight, seen.edges, clouds, priors)
-    evidence = weigh_evidence(sight, seen.skin, clouds, fits, priors.slant)
-    fruit = fits.fruit.T
+    sights: NDArray, rows: NDArray, enough: int, view: DepthView, population: Population
+) -> NDArray:
+    """A `FIT` for each sight. `rows` take turns until `enough` have depth; the rest stay 0."""
+    fits = np.zeros(len(sights), FIT)
+    _measure(sights, rows, enough, view, population, fits)
+    return fits
+
+
+@kernel
+def _measure(
+    sights: NDArray,
+    rows: NDArray,
+    enough: int,
+    view: DepthView,
+    population: Population,
+    fits: NDArray,
+) -> None:
+    points = scratch(single, 4, CAPACITY)
+    mean, spread = scratch(np.float64, UNKNOWNS), scratch(np.float64, UNKNOWNS)
+    # Small enough to see the leaves before a fruit, and a fruit that is too small for its crop.
+    least_width_m = min(0.8 * population.least_width_m, 0.02)
+    for row in rows:
+        sight, fit = sights[row], fits[row]
+        if not (enough and sight.scale > 0):
+            continue
+        count, fit.density = gather(view, sight, least_width_m, points)
+        priors = expect(population, sight, mean, spread)
+        if count >= LEAST_READINGS and fit_fruit(sight, points, priors, fit):
+            weigh_evidence(sight, points, priors.slant, fit)
+            distance = _in_metres(sight, fit)
+            weigh_doubts(priors, population.unsound, distance * sight.scale, fit)
+            enough -= 1
+
+
+@step
+def _in_metres(sight: Record, fit: Record) -> float:
+    """Returns the distance."""
+    fruit = fit.fruit
     angle = fruit[RADIUS] * sight.scale
-    distance = np.exp(fruit[Z] * sight.scale + angle**2 / 2)
-    diameter = 2 * angle * distance * _equator_over_chord(fruit)
-    return Measurement(sight, clouds, priors, fits, evidence, distance, diameter)
+    distance = math.exp(fruit[Z] * sight.scale + angle**2 / 2)
+    x, y, z = direction(sight, fruit[X], fruit[Y])
+    fit.center_m[0], fit.center_m[1], fit.center_m[2] = x * distance, y * distance, z * distance
+    fit.diameter_m = 2 * angle * distance * _equator_over_chord(fruit)
+    return distance
 
 
-def _equator_over_chord(fruit: NDArray) -> NDArray:
+@step
+def _equator_over_chord(fruit: NDArray) -> float:
     """The model's width is the level chord through the centre. An egg is widest beside that, and a
     long fruit that leans is narrower across its axis. A round one has no axis to speak of."""
     oblong = 1 - fruit[SQUAT] ** 2
     leaning = fruit[SHEAR] ** 2 * oblong / (oblong**2 + fruit[SHEAR] ** 2 + 0.02)
-    return (1 + fruit[TAPER] ** 2 / 2) / np.sqrt(1 + leaning)
+    return (1 + fruit[TAPER] ** 2 / 2) / math.sqrt(1 + leaning)

@@ -3,12 +3,23 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.robot.crops import Crop
-from orchardeye.robot.fusion import shape
-from orchardeye.robot.fusion.sightlines import Sightlines
+from orchardeye.robot.fusion.algebra import hypot
+from orchardeye.robot.fusion.shape import (
+    FLAT,
+    RADIUS,
+    SHEAR,
+    SHIFT_X,
+    SHIFT_Y,
+    SQUAT,
+    TAPER,
+    X,
+    Y,
+    Z,
+)
+from orchardeye.robot.kernel import Record, step
 
 _EDGE_BLUR_PX = 0.1
 _MOST_BUMPS = 0.022
@@ -25,78 +36,78 @@ class Traits(NamedTuple):
     log_diameter: float
     box_slack: float
     """How far a box's side lies outside the outline, in local units."""
-
-
-class Scatter(NamedTuple):
-    """Standard deviations about the model."""
-
-    shift: float
-    """Of depth against colour, in radians."""
-    noise: float
+    shift: float = 0.0
+    """Of depth against colour, in radians. From here on, they are misses about a mean of 0."""
+    noise: float = 0.0
     """Of the readings, as a share of the distance."""
-    edges: float
+    edges: float = 0.0
     """In local units."""
-
-
-class Priors(NamedTuple):
-    """A `Population` as it applies to each fruit, in its local coordinates."""
-
-    mean: NDArray
-    spread: NDArray
-    slant: NDArray
-    """The slope of the outline's plane, for a tall or flat fruit seen from above or below."""
-    noise: NDArray
-    edge_noise: NDArray
-    bumps: float
-    """How far the skin strays from the model over broad patches."""
-    box_slack: float
-    box_spread: NDArray
-    log_diameter: float
-    log_diameter_spread: float
 
 
 class Population(NamedTuple):
     mean: Traits
     spread: Traits
-    scatter: Scatter
+    least_width_m: float
+    most_width_m: float
+    unsound: float = 0.0
+    """The share of the clearest boxes whose depth is not plainly a fruit's."""
 
     @staticmethod
     def of(crop: Crop) -> Population:
         """Wide enough for any camera and detector."""
         low, high = map(math.log, crop.height)
         oblong = max(abs(low), abs(high))
+        shape = 0.4 * oblong + 0.02, 0.5 * oblong + 0.01, 0.2, (high - low) / 2 + 0.02
         return Population(
             Traits(0.0, 0.0, 0.0, (low + high) / 2, math.log(math.prod(crop.diameter_m)) / 2, 0.0),
-            Traits(0.4 * oblong + 0.02, 0.5 * oblong + 0.01, 0.2, (high - low) / 2 + 0.02, 2, 0.15),
-            Scatter(shift=0.01, noise=0.005, edges=0.025),
+            Traits(*shape, 2.0, 0.15, shift=0.01, noise=0.005, edges=0.025),
+            *map(float, crop.diameter_m),
         )
 
-    def priors(self, sight: Sightlines, pixel: float) -> Priors:
-        """`pixel` is the angle of one pixel. The fruit are taken to hang upright in the image."""
-        sine, excess = sight.axes[:, 2, 1], math.exp(2 * self.mean.log_height) - 1
-        level = 1 - sine**2
-        squat = (1 + excess * level) ** -0.5
-        mean = np.zeros((len(sine), shape.UNKNOWNS))
-        spread = np.full_like(mean, 0.5)
-        mean[:, shape.RADIUS] = np.minimum(squat, 1) - self.mean.box_slack
-        mean[:, shape.SQUAT], spread[:, shape.SQUAT] = squat, self.spread.log_height * squat
-        mean[:, shape.SHEAR], spread[:, shape.SHEAR] = self.mean.shear, self.spread.shear
-        mean[:, shape.TAPER], spread[:, shape.TAPER] = self.mean.taper, self.spread.taper
-        mean[:, shape.FLAT], spread[:, shape.FLAT] = self.mean.flat, self.spread.flat
-        shift = np.hypot(self.scatter.shift / sight.scale, 0.01)
-        spread[:, shape.Z], spread[:, shape.SHIFT_X], spread[:, shape.SHIFT_Y] = 1e6, shift, shift
-        blur = _EDGE_BLUR_PX * pixel / sight.scale
-        edge_noise = np.hypot(self.scatter.edges, blur)
-        return Priors(
-            mean,
-            spread,
-            slant=excess * sine * np.sqrt(level) * squat**2,
-            noise=np.hypot(self.scatter.noise / sight.scale, edge_noise),
-            edge_noise=edge_noise,
-            # Fruit whose outlines lean this way and that are as uneven in depth.
-            bumps=min(0.55 * self.spread.shear, _MOST_BUMPS),
-            box_slack=self.mean.box_slack,
-            box_spread=np.hypot(self.spread.box_slack, blur),
-            log_diameter=self.mean.log_diameter,
-            log_diameter_spread=float(self.spread.log_diameter),
-        )
+
+class Priors(NamedTuple):
+    """A `Population` as it applies to one fruit, in its local coordinates."""
+
+    mean: NDArray
+    spread: NDArray
+    slant: float
+    """The slope of the outline's plane, for a tall or flat fruit seen from above or below."""
+    noise: float
+    edge_noise: float
+    bumps: float
+    """How far the skin strays from the model over broad patches."""
+    box_slack: float
+    box_spread: float
+    log_diameter: float
+    log_diameter_spread: float
+
+
+@step
+def expect(population: Population, sight: Record, mean: NDArray, spread: NDArray) -> Priors:
+    """The fruit are taken to hang upright in the image."""
+    usual, varied = population.mean, population.spread
+    sine, excess = sight.axes[2, 1], math.exp(2 * usual.log_height) - 1
+    level = 1 - sine**2
+    squat = 1 / math.sqrt(1 + excess * level)
+    mean[X] = mean[Y] = mean[Z] = mean[SHIFT_X] = mean[SHIFT_Y] = 0
+    spread[X] = spread[Y] = spread[RADIUS] = 0.5
+    mean[RADIUS], spread[Z] = min(squat, 1.0) - usual.box_slack, 1e6
+    mean[SQUAT], spread[SQUAT] = squat, varied.log_height * squat
+    mean[SHEAR], spread[SHEAR] = usual.shear, varied.shear
+    mean[TAPER], spread[TAPER] = usual.taper, varied.taper
+    mean[FLAT], spread[FLAT] = usual.flat, varied.flat
+    spread[SHIFT_X] = spread[SHIFT_Y] = hypot(varied.shift / sight.scale, 0.01)
+    edge_noise = hypot(varied.edges, _EDGE_BLUR_PX * sight.pixel)
+    return Priors(
+        mean,
+        spread,
+        slant=excess * sine * math.sqrt(level) * squat**2,
+        noise=hypot(varied.noise / sight.scale, edge_noise),
+        edge_noise=edge_noise,
+        # Fruit whose outlines lean this way and that are as uneven in depth.
+        bumps=min(0.55 * varied.shear, _MOST_BUMPS),
+        box_slack=usual.box_slack,
+        box_spread=hypot(varied.box_slack, _EDGE_BLUR_PX * sight.pixel),
+        log_diameter=usual.log_diameter,
+        log_diameter_spread=varied.log_diameter,
+    )

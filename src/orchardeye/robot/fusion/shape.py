@@ -4,7 +4,7 @@ import math
 
 from numpy.typing import NDArray
 
-from orchardeye.robot.fusion.kernel import single, step
+from orchardeye.robot.kernel import at_least, single, step
 
 X, Y, RADIUS, SQUAT, SHEAR, TAPER, Z, SHIFT_X, SHIFT_Y, FLAT = range(10)
 """The unknowns, in local coordinates.
@@ -38,7 +38,7 @@ def spread_at(egg: Egg, x: float, y: float) -> tuple[float, Slopes]:
     center_x, center_y, radius, squat, shear, taper = egg
     one, below = single(1), y - center_y
     down = squat * below
-    narrow = one / max(one + taper * down / radius, single(0.3))
+    narrow = one / at_least(one + taper * down / radius, single(0.3))
     right = (x - center_x - shear * below) * narrow
     by_right, by_width = right * narrow, right * right * narrow / radius
     by_down = down - by_width * taper
@@ -51,12 +51,12 @@ def spread_at(egg: Egg, x: float, y: float) -> tuple[float, Slopes]:
 def bulge_at(egg: Egg, spread: float, y: float) -> tuple[float, float]:
     """The skin's height over the outline's plane, and the cosine of its slant."""
     _, center_y, radius, squat, _, taper = egg
-    height = math.sqrt(max(radius * radius - spread, single(1e-4)))
+    height = math.sqrt(at_least(radius * radius - spread, single(1e-4)))
     return height * (single(1) + taper * squat * (y - center_y) / radius), height / radius
 
 
 @step
 def tukey(residual: float, limit: float) -> float:
     """1 for no residual, falling to 0 at the limit."""
-    closeness = max(single(1) - (residual / limit) ** 2, single(0))
+    closeness = at_least(single(1) - (residual / limit) ** 2, single(0))
     return closeness * closeness

@@ -1,16 +1,18 @@
 """Whether to stand by a measurement, and how far off it may be."""
 
+import math
 from enum import StrEnum
 
-import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.crops import Crop
-from orchardeye.robot.fusion.kernel import kernel
-from orchardeye.robot.fusion.measurement import Measurement
-from orchardeye.robot.fusion.shape import FLAT, RADIUS, TAPER, X, Y, Z
+from orchardeye.robot.fusion.algebra import hypot
+from orchardeye.robot.fusion.priors import Population, Priors
+from orchardeye.robot.fusion.shape import FLAT, RADIUS, SHIFT_X, SHIFT_Y, TAPER, X, Y
+from orchardeye.robot.kernel import Record, at_least, clamp, kernel, step
+from orchardeye.robot.lens import project_point
+from orchardeye.robot.vectors import squared_distance
 
-_LEAST_READINGS = 6
+LEAST_READINGS = 6
 _LEAST_COVERED = 0.1
 _LEAST_VISIBLE = 0.22
 _SAME_FRUIT = 0.6
@@ -29,75 +31,84 @@ class Refusal(StrEnum):
     REPEATED = "the depth there is that of another detected fruit"
 
 
-_REASONS = (*(refusal.value for refusal in Refusal), None)
+REASONS = (*(refusal.value for refusal in Refusal), None)
+_REPEATED, _LOCATED = REASONS.index(Refusal.REPEATED), REASONS.index(None)
 
 
-def doubts(measured: Measurement) -> NDArray:
-    """The signs that a fit has settled on a leaf or the background, summed; 1 refuses it.
+@step
+def weigh_doubts(priors: Priors, unsound: float, unit_m: float, fit: Record) -> None:
+    """Sum the signs that a fit has settled on a leaf or the background; 1 refuses it.
 
-    No single sign reaches 1, except a plane that runs on past the outline.
+    The weights are rounded from a logistic regression on simulated fruit and spoilt depth.
     """
-    priors, fits, evidence = measured.priors, measured.fits, measured.evidence
-    expected_bulge = np.minimum(1 - priors.mean[:, FLAT], 1)
-    flat = (expected_bulge - evidence.bulge) / np.hypot(evidence.bulge_error, 0.15)
-    odd_size = abs(np.log(measured.diameter_m) - priors.log_diameter) / priors.log_diameter_spread
-    signs = np.array(
-        [
-            fits.noise / priors.noise - 1.1,
-            0.5 - evidence.covered,
-            evidence.pierced,
-            flat - 1,
-            (flat - 1) * evidence.merged,
-            odd_size - 1.5,
-            evidence.bulge_error,
-        ]
+    fruit = fit.fruit
+    flat = (min(1 - priors.mean[FLAT], 1.0) - fit.bulge) / hypot(fit.bulge_error, 0.15)
+    odd_size = abs(math.log(fit.diameter_m) - priors.log_diameter) / priors.log_diameter_spread
+    odd_shift = hypot(fruit[SHIFT_X], fruit[SHIFT_Y]) / priors.spread[SHIFT_X]
+    fit.misfit = hypot(fruit[X], fruit[Y]) + abs(fruit[RADIUS] - priors.mean[RADIUS])
+    fit.doubt = (
+        0.2 * at_least(flat - 1, 0.0)
+        + 0.35 * clamp(fit.tilt - 0.15, 0.0, 1.0)
+        + 0.9 * clamp(fit.noise / priors.noise - 1.1, 0.0, 0.5)
+        + 0.6 * at_least(0.5 - fit.covered, 0.0)
+        + 1.6 * clamp(fit.pierced, 0.0, 0.3)
+        + fit.merged
+        + 0.4 * clamp(odd_size - 1.5, 0.0, 2.0)
+        + 0.35 * at_least(odd_shift - 1.5, 0.0)
+        + 0.8 * at_least(fit.misfit - 0.2, 0.0)
+        # Where depth fits few of the boxes, one that it does fit may well be chance.
+        + 2 * at_least(unsound - 0.35, 0.0)
     )
-    weights, most = np.array([[1, 1, 2, 0.1, 1.2, 0.25, 0.3], [0.5, 0.5, 0.3, 4, 1, 2, 1]])
-    return weights @ np.minimum(np.maximum(signs, 0), most[:, None])
-
-
-def expected_errors_m(measured: Measurement, doubt: NDArray) -> NDArray:
-    """The fit's own variance, and what it cannot know: how deep the fruit is for its width, and
-    where a flattened cap or a pear's middle truly lies."""
-    fits = measured.fits
-    unknowable = (1.8 * measured.priors.bumps) ** 2 + fits.fruit[:, [FLAT, TAPER]] ** 2 @ (
-        0.04,
-        0.06,
-    )
-    local = np.sqrt(fits.variance[:, [X, Y, Z]].sum(axis=1) + unknowable)
-    # The variance assumes that every edge and reading was sorted rightly.
-    caution = 1.45 - 0.4 * fits.edge_share + doubt
-    return local * caution * measured.sight.scale * measured.distance_m
-
-
-def reasons(
-    measured: Measurement, centers: NDArray, doubt: NDArray, crop: Crop
-) -> list[str | None]:
-    evidence, diameters, fruit = measured.evidence, measured.diameter_m, measured.fits.fruit.T
-    passed = {
-        Refusal.NO_BOX: measured.sight.scale > 0,
-        Refusal.OUT_OF_VIEW: measured.clouds.density > 0,
-        Refusal.NO_DEPTH: (evidence.readings >= _LEAST_READINGS)
-        & (evidence.covered >= _LEAST_COVERED),
-        Refusal.HIDDEN: evidence.visible >= _LEAST_VISIBLE,
-        Refusal.NOT_FRUIT: doubt < 1,
-        Refusal.SIZE: (crop.diameter_m[0] <= diameters) & (diameters <= crop.diameter_m[1]),
-    }
-    # A fruit behind another may take that one's depth. The fit belongs to the box it fills best.
-    misfit = np.hypot(fruit[X], fruit[Y]) + abs(fruit[RADIUS] - measured.priors.mean[:, RADIUS])
-    passed[Refusal.REPEATED] = alone = np.all(list(passed.values()), axis=0)
-    _strike_repeats(centers, diameters, np.argsort(doubt + misfit), alone)
-    tests = np.array([*(passed[refusal] for refusal in Refusal), np.zeros_like(alone)])
-    return [_REASONS[first] for first in tests.argmin(axis=0).tolist()]
+    # The fit cannot know how deep the fruit is for its width, nor where a flattened cap or a
+    # pear's middle truly lies. And it assumes that every edge and reading was sorted rightly.
+    unknowable = (1.8 * priors.bumps) ** 2 + 0.04 * fruit[FLAT] ** 2 + 0.06 * fruit[TAPER] ** 2
+    caution = 1.45 - 0.4 * fit.edge_share + fit.doubt
+    fit.sigma_m = math.sqrt(fit.variance + unknowable) * caution * unit_m
 
 
 @kernel
-def _strike_repeats(centers: NDArray, diameters: NDArray, order: NDArray, kept: NDArray) -> None:
-    for rank in range(len(order)):
-        a = order[rank]
-        for later in range(rank + 1, len(order) if kept[a] else 0):
-            b, apart = order[later], 0.0
-            for axis in range(3):
-                apart += (centers[a, axis] - centers[b, axis]) ** 2
-            if apart < (_SAME_FRUIT * (diameters[a] + diameters[b]) / 2) ** 2:
-                kept[b] = False
+def judge(sights: NDArray, population: Population, lens: NDArray, fits: NDArray) -> None:
+    """Give each fruit its refusal and its pixel, and take the numbers of those refused away."""
+    for row in range(len(fits)):
+        fits[row].refusal = _refusal(sights[row], population, fits[row])
+    for fit in fits:
+        if fit.refusal == _LOCATED and _is_repeated(fit, fits):
+            fit.refusal = _REPEATED
+    for row in range(len(fits)):
+        fit, box, center = fits[row], sights[row].box, fits[row].center_m
+        if fit.refusal != _LOCATED:
+            center[0] = center[1] = center[2] = math.nan
+            fit.diameter_m = fit.sigma_m = fit.visible = math.nan
+        x, y = project_point(lens, center[0], center[1], center[2])
+        fit.center_px[0] = (box[0] + box[2]) / 2 if math.isnan(x) else x + 0.5
+        fit.center_px[1] = (box[1] + box[3]) / 2 if math.isnan(x) else y + 0.5
+
+
+@step
+def _refusal(sight: Record, population: Population, fit: Record) -> int:
+    passed = (
+        sight.scale > 0,
+        fit.density > 0,
+        fit.readings >= LEAST_READINGS and fit.covered >= _LEAST_COVERED,
+        fit.visible >= _LEAST_VISIBLE,
+        fit.doubt < 1 and fit.sigma_m + fit.center_m[2] < math.inf,
+        population.least_width_m <= fit.diameter_m <= population.most_width_m,
+    )  # In the order of `Refusal`.
+    for index in range(len(passed)):
+        if not passed[index]:
+            return index
+    return _LOCATED
+
+
+@step
+def _is_repeated(fit: Record, fits: NDArray) -> bool:
+    """A fruit behind another may take that one's depth. The fit belongs to the box it fills best.
+
+    Of two that are equal, the first one asked gives way.
+    """
+    rivals = 0
+    for other in fits:
+        reach = _SAME_FRUIT * (fit.diameter_m + other.diameter_m) / 2
+        if other.refusal == _LOCATED and squared_distance(fit.center_m, other.center_m) < reach**2:
+            rivals += other.doubt + other.misfit <= fit.doubt + fit.misfit
+    return rivals > 1  # It meets itself too.

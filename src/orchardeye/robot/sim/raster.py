@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from orchardeye.robot.kernel import kernel
 
 
 class Raster(NamedTuple):
@@ -33,7 +34,7 @@ def rasterize(
     return raster
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _fill(
     places: NDArray,
     values: NDArray,

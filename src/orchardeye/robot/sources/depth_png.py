@@ -5,12 +5,12 @@ from pathlib import Path
 
 import deflate
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.images import MAX_PIXELS, read_raw
 from orchardeye.core.reading import read_bytes
+from orchardeye.robot.kernel import kernel, step
 
 _START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 _GRAY_16_BIT_NOT_INTERLACED = bytes([16, 0, 0, 0, 0])
@@ -47,7 +47,7 @@ def _image_data(png: bytes) -> bytes:
     return b"".join(parts)
 
 
-@njit(nogil=True)
+@step
 def _paeth(left: int, above: int, corner: int) -> int:
     to_left, to_above = abs(above - corner), abs(left - corner)
     to_corner = abs(left + above - 2 * corner)
@@ -55,7 +55,7 @@ def _paeth(left: int, above: int, corner: int) -> int:
     return left if to_left <= min(to_above, to_corner) else nearest
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _unfilter(rows: NDArray, above: NDArray, pixels: NDArray) -> None:
     """Undo PNG's row filters, which predict a pixel's high and low bytes separately."""
     for y in range(len(pixels)):

@@ -1,0 +1,54 @@
+"""Where we reach into numba, to compile less, load faster and never run stale code."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+from numba.extending import is_jitted
+
+
+class KernelCache(FunctionCache):
+    def _index_key(self, signature: Any, codegen: Any) -> tuple:
+        """Numba itself notices changes in the kernel's own file only."""
+        digest = hashlib.sha256(repr(list(_ingredients(self._py_func, set()))).encode()).digest()
+        return super()._index_key(signature, codegen), digest
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Without first importing the whole compiler and scipy: a kernel needs neither to run."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
+def _ingredients(function: Callable, visited: set[Callable]) -> Iterator[object]:
+    """The code and the constants of a function, and of the steps that it calls."""
+    visited.add(function)
+    code = function.__code__
+    yield code.co_code, code.co_consts, code.co_names
+    for value in map(function.__globals__.get, code.co_names):
+        if is_jitted(value) and value.py_func not in visited:
+            yield from _ingredients(value.py_func, visited)
+        elif isinstance(value, np.ndarray | np.generic | float | int | tuple):
+            yield np.asarray(value).tobytes()
+
+
+class _StepLibrary(JITCodeLibrary):
+    """Left as it was written. Numba would optimise and assemble a step for each level of calls."""
+
+    codegen = SimpleNamespace(set_env=lambda *_: None)  # There is no machine code to tell.
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+class StepCompiler(Compiler):
+    def __init__(self, *arguments: Any):
+        super().__init__(*arguments)
+        self.state.library = _StepLibrary(self.state.targetctx.codegen(), "step")
