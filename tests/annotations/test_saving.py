@@ -3,7 +3,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from annotations.builders import coco, files, objects_of, snapshot, voc
+from annotations.builders import coco, files, jpeg, objects_of, snapshot, voc
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pycocotools import mask as reference
@@ -170,3 +170,10 @@ def test_convert_changes_neither_its_input_nor_an_earlier_result(tmp_path, cli):
     assert "not empty" in cli("convert", source, tmp_path / "out", "--to", "voc", status=1).stderr
     assert "inside" in cli("convert", source, source / "new", "--to", "voc", status=1).stderr
     assert (snapshot(source), snapshot(tmp_path)) == (before, everything)
+
+
+@pytest.mark.parametrize("format", WRITERS)
+def test_a_file_name_that_is_not_utf8_keeps_its_labels(tmp_path, format):
+    files(tmp_path, {"in/caf\udce9.jpg": jpeg(), "in/caf\udce9.xml": voc(APPLE)})
+    save_dataset(load_dataset(tmp_path / "in"), tmp_path / "out", format)
+    assert objects_of(load_dataset(tmp_path / "out")) == {"caf%e9": [APPLE]}

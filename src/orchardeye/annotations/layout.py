@@ -13,6 +13,7 @@ from orchardeye.core.images import SUFFIXES
 from orchardeye.core.reading import read_text
 
 _SPLIT = re.compile(r"(?:(train|test)(?:ing)?|(val)(?:id|idation)?)[-_ ]?\d*", re.IGNORECASE)
+_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 _IMAGE_FOLDERS = frozenset({"images", "image", "imgs", "img", "jpegimages"})
 _ROLE_FOLDERS = _IMAGE_FOLDERS | {"annotations", "annotation", "labels", "label", "xml", "xmls"}
 _NOT_PHOTOS = frozenset({"ir", "depth", "masks", "segmentationclass", "segmentationobject"})
@@ -26,9 +27,16 @@ def split_named(*words: str) -> str | None:
     return None
 
 
+def as_text(name: str) -> str:
+    """A file name that JSON and XML can hold: a byte that is not UTF-8 is spelt like `%e9`."""
+    return _STRAY_BYTE.sub(lambda stray: f"%{ord(stray[0]) & 255:02x}", name)
+
+
 def folded(name: str) -> str:
     """A file name as Windows and macOS compare it: without case or a choice of accent encoding."""
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).casefold()
+    if name.isascii():
+        return name.lower()
+    return unicodedata.normalize("NFC", as_text(name)).casefold()
 
 
 def spelling(name: str) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 from orchardeye.annotations.dataset import Dataset
 from orchardeye.annotations.formats.coco_file import OBJECT_FIELDS
 from orchardeye.annotations.formats.output import DECIMALS, Losses, Placed
+from orchardeye.annotations.layout import as_text
 from orchardeye.annotations.outlines import Outline
 from orchardeye.core.boxes import to_xywh
 from orchardeye.core.progress import Progress, silent, tracked
@@ -37,7 +38,7 @@ def document(dataset: Dataset, file_names: Sequence[str], progress: Progress = s
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
     for sample, identity, name in zip(
-        tracked(samples, "Writing", progress), ids, file_names, strict=True
+        tracked(samples, "Writing", progress), ids, map(as_text, file_names), strict=True
     ):
         others = (sample.source and sample.source.attributes) or {}
         width, height = map(int, sample.size)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from orchardeye.annotations.dataset import Dataset, Sample
-from orchardeye.annotations.layout import folded
+from orchardeye.annotations.layout import as_text, folded
 from orchardeye.core.images import SUFFIXES
 
 DECIMALS = 3
@@ -50,7 +50,7 @@ def place_images(dataset: Dataset, losses: Losses) -> list[Placed]:
                 stem = f"{base}_{tries[base]}"
             taken.add((sample.split, folded(stem)))
             losses["images renamed, because their names clash"] += 1
-        placed.append(Placed(sample, sample.split or default, stem, suffix))
+        placed.append(Placed(sample, sample.split or default, as_text(stem), suffix))
     return placed
 
 

@@ -23,9 +23,9 @@ def read_depth(path: Path) -> NDArray:
     if not png.startswith(_START) or png[24:29] != _GRAY_16_BIT_NOT_INTERLACED:
         return read_raw(path)
     width, height = struct.unpack_from(">II", png, len(_START))
+    if not 0 < width * height <= MAX_PIXELS:
+        return read_raw(path)  # Which names the cause.
     try:
-        if not 0 < width * height <= MAX_PIXELS:
-            raise ValueError("impossible size")
         inflated = deflate.zlib_decompress(_image_data(png), height * (1 + 2 * width))
         rows = np.frombuffer(inflated, np.uint8).reshape(height, 1 + 2 * width)
         if rows[:, 0].max() > _PAETH:

@@ -39,7 +39,7 @@ class MkvSource(Source):
             tracks = _tracks(container).values()
             if missing := [name for name in ("color", "depth") if name not in tracks]:
                 raise OrchardeyeError(
-                    f"{path}: has no {missing[0].upper()} track; "
+                    f"{path}: has no readable {missing[0].upper()} track; "
                     "a Kinect recording with both colour and depth is needed"
                 )
             attached = {file.name: file.data for file in container.streams.attachments}
@@ -137,7 +137,11 @@ class MkvSource(Source):
 
 def _tracks(container: InputContainer) -> dict[av.VideoStream, str]:
     titles = {stream: stream.metadata.get("title") for stream in container.streams.video}
-    return {stream: _TRACKS[title] for stream, title in titles.items() if title in _TRACKS}
+    return {
+        stream: _TRACKS[title]
+        for stream, title in titles.items()
+        if title in _TRACKS and stream.codec_context  # A track in an unknown codec has none.
+    }
 
 
 def _codec(packet: av.Packet) -> av.VideoCodecContext:
