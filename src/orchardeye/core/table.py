@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.reading import read_text
 
 _HEADER_WITHIN_LINES = 50
+_GROUPED = re.compile(r"-?\d{1,3}([ ,.])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
+"""Thousands marked one way and decimals another, which leaves no doubt: `1.200,5`."""
 
 
 @dataclass(frozen=True)
@@ -22,7 +25,9 @@ class Row:
     decimal_comma: bool
 
     def number(self, column: str) -> float:
-        text = self.cells[column].replace("\N{MINUS SIGN}", "-")
+        text = unicodedata.normalize("NFKC", self.cells[column]).replace("\N{MINUS SIGN}", "-")
+        if grouped := _GROUPED.fullmatch(text):
+            text = text.replace(grouped[1], "").replace(",", ".")
         try:
             value = float(text.replace(",", ".") if self.decimal_comma else text)
         except ValueError:

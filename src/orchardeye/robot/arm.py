@@ -36,11 +36,6 @@ class Mounting(_Section):
     position_m: Position
     quaternion_xyzw: tuple[float, float, float, float]
 
-    @field_validator("kind", mode="before")
-    @classmethod
-    def _any_case(cls, kind: object) -> object:
-        return kind.lower() if isinstance(kind, str) else kind
-
     @field_validator("quaternion_xyzw")
     @classmethod
     def _unit(cls, quaternion: tuple[float, ...]) -> tuple[float, ...]:
