@@ -6,7 +6,9 @@ from numpy.typing import NDArray
 from orchardeye.classify.description import Description
 
 FAMILIAR_SHARE = 0.98
-"""Of the validation images, lie within the distance limit."""
+"""Of the validation images, lie within the distance limit before it is widened."""
+MARGIN = 1.1
+"""Later photos lie further out than those taken along with the training images."""
 _TEMPERATURES = np.geomspace(0.1, 10, 101)
 _BINS = 10
 
@@ -28,7 +30,7 @@ def calibrated(about: Description, outputs: NDArray, truth: NDArray) -> Descript
         scores = softmax(logits / temperature).max(axis=1).clip(max=1 - 1e-9)
         return -np.mean(wanted * np.log(scores) + (1 - wanted) * np.log1p(-scores))
 
-    limit = np.quantile(distances, FAMILIAR_SHARE, method="weibull")
+    limit = MARGIN * np.quantile(distances, FAMILIAR_SHARE, method="weibull")
     update = {"temperature": min(_TEMPERATURES, key=surprise), "max_distance": limit + 1e-4}
     return about.model_copy(update={key: round(float(value), 4) for key, value in update.items()})
 
