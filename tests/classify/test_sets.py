@@ -31,6 +31,7 @@ def listing(source):
         "archive/data/{split}/{fruit}/{quality}",
         "{quality} Quality_Fruits/{fruit}_{quality}/{split}",
         "images/{split}/{quality}{fruit}",
+        "{split} Data/{fruit}__{quality}",
     ],
 )
 def test_the_usual_layouts_tell_fruit_and_quality(tmp_path, layout):
@@ -42,6 +43,12 @@ def test_the_usual_layouts_tell_fruit_and_quality(tmp_path, layout):
         "tree0_3.png": "good",
         "tree0_4.png": "bad",
     }
+
+
+def test_an_archive_within_itself_adds_no_classes(tmp_path):
+    touch(tmp_path / "set", "train/fig/a.png", "train/plum/b.png", "set/train/fig/a.png")
+    for source in (tmp_path, tmp_path / "set"):
+        assert load_image_set(source).names == ("fig", "plum")
 
 
 def test_names_are_read_only_where_most_classes_state_an_attribute():
@@ -60,6 +67,7 @@ def test_strays_are_left_out_and_spellings_are_one_class(tmp_path, caplog):
     touch(tmp_path, "logo.png", "papers/d.png", "train/e.png", "train/Fig/._c.png")
     (tmp_path / "train/Fig/Thumbs.db").write_text("x")
     (tmp_path / "log.csv").write_text("epoch,loss\n1,2\n")
+    (tmp_path / "classes.csv").write_text("id,class\n0,Fig\n")
     assert listing(tmp_path) == {
         "a.JPG": ("Blood_Orange", "train"),
         "b.png": ("Blood_Orange", "val"),
@@ -73,15 +81,16 @@ def test_strays_are_left_out_and_spellings_are_one_class(tmp_path, caplog):
     [
         "file,fruit,quality,split\nphotos/a.png,Fig,Fresh,train\nb.png,Fig,Rotten,val\n",
         "\ufeffHarvest\r\n\r\nImage;Fruit;Grade;Set\r\nC:\\x\\photos\\A.PNG;Fig;Fresh;Training\r\n"
-        ";;;\r\nb;Fig;Rotten;valid\r\ngone.png;Fig;Fresh;val\r\n",
+        ";;;\r\nb;Fig.;Rotten;valid\r\ngone.png;Fig;Fresh;val\r\n",
     ],
 )
-def test_a_table_of_labels(tmp_path, text):
+def test_a_table_of_labels(tmp_path, caplog, text):
     touch(tmp_path, "photos/a.png", "more/b.png", "more/unlabelled.png")
     (tmp_path / "labels.csv").write_text(text, newline="")
     expected = {"a.png": ("Fig/Fresh", "train"), "b.png": ("Fig/Rotten", "val")}
     assert listing(tmp_path) == listing(tmp_path / "labels.csv") == expected
     assert select(load_image_set(tmp_path), "quality").names == ("bad", "good")
+    assert "unlabelled.png" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -97,7 +106,7 @@ def test_an_ambiguous_table_is_refused(tmp_path, rows, cause):
     touch(tmp_path, "x/a.png", "y/a.png")
     (tmp_path / "labels.csv").write_text(f"file,label,split\n{rows}\n")
     with pytest.raises(OrchardeyeError, match=cause):
-        load_image_set(tmp_path)
+        load_image_set(tmp_path / "labels.csv")
 
 
 @pytest.mark.parametrize(

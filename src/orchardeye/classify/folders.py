@@ -1,7 +1,9 @@
 """Finds the labelled images of a folder, by its tables of labels or else by its subfolders."""
 
 import logging
+import re
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from orchardeye.annotations.dataset import Dataset
@@ -9,12 +11,19 @@ from orchardeye.annotations.formats.sheets import clean_name
 from orchardeye.annotations.layout import Tree, folded, split_named
 from orchardeye.annotations.problems import listed
 from orchardeye.classify.image_sets import Entry, image_set
-from orchardeye.classify.label_tables import TABLE_SUFFIXES, read_label_rows, tabled_set
+from orchardeye.classify.label_tables import (
+    TABLE_SUFFIXES,
+    NothingLabeled,
+    read_label_rows,
+    tabled_set,
+)
 from orchardeye.core.errors import OrchardeyeError
 
 log = logging.getLogger(__name__)
 
 type Source = str | Path | Dataset
+
+_SPLIT_SUFFIX = re.compile(r"[-_ ]?(set|data|dataset|images|split)$", re.IGNORECASE)
 
 
 def load_image_set(source: Source) -> Dataset:
@@ -33,13 +42,16 @@ def load_image_set(source: Source) -> Dataset:
         except OrchardeyeError as error:
             log.warning("Not read as labels: %s.", error)
     if tables:
-        log.info("The labels come from %s.", listed(tables))
-        return tabled_set(tables, tree)
+        log.info("Reading labels from %s.", listed(tables))
+        try:
+            return tabled_set(tables, tree)
+        except NothingLabeled as error:
+            log.warning("Going by folders instead: %s.", error)
     return image_set(_by_folder(tree))
 
 
 def _by_folder(tree: Tree) -> list[Entry]:
-    place = cache(lambda folder: _place(folder[len(tree.root.parts) :]))
+    place = cache(lambda folder: _place(tree.root, folder))
     places = {image: place(image.parts[:-1]) for image in tree.images}
     # Beside a training split, other folders hold papers or photos to try a model on.
     has_train = any(split == "train" for split, _ in places.values())
@@ -57,10 +69,18 @@ def _by_folder(tree: Tree) -> list[Entry]:
     return entries
 
 
-def _place(folders: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:
-    """The split, and the other folders' names."""
-    names = (part for part in folders if not split_named(part) and folded(part) != "images")
-    return split_named(*folders), tuple(map(clean_name, names))
+def _place(root: Path, folders: tuple[str, ...]) -> tuple[str | None, tuple[str, ...]]:
+    """The split, and the names of the other folders below `root`."""
+    split = None
+    names: list[tuple[str, str]] = []
+    for parent, name in pairwise((root.resolve().name, *folders[len(root.parts) :])):
+        if named := split_named(_SPLIT_SUFFIX.sub("", name)):
+            split = named
+            # An archive that was unpacked into itself repeats its name above the splits.
+            names = [(above, own) for above, own in names if own != above]
+        elif folded(name) != "images":
+            names.append((parent, name))
+    return split, tuple(clean_name(name) for _, name in names)
 
 
 def _wrappers(places: list[tuple[str, ...]]) -> int:

@@ -1,6 +1,7 @@
 """Tables with a row for each image."""
 
 import logging
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping
 from pathlib import Path
@@ -29,6 +30,10 @@ _ATTRIBUTES = {
 }
 
 
+class NothingLabeled(OrchardeyeError):
+    """A table labels none of the images, as a mere list of the classes does."""
+
+
 def read_label_rows(table: Path) -> list[Row]:
     labels = _CLASS + tuple(name for names in _ATTRIBUTES.values() for name in names)
     return read_table(table, (_FILE, labels))
@@ -53,8 +58,13 @@ def tabled_set(tables: Mapping[Path, list[Row]], tree: Tree) -> Dataset:
                 missing.append(f"{row.place}: {name}")
     if not entries:
         cause = f"found none of the images: {listed(missing, 2)}" if missing else "no labels"
-        raise OrchardeyeError(f"{listed(tables)}: {cause}")
-    for cause, places in (("no such image", missing), ("no file or no label", blank)):
+        raise NothingLabeled(f"{listed(tables)}: {cause}")
+    left_out = {
+        "no such image": missing,
+        "no file or no label": blank,
+        "without a label": [image for image in tree.images if image not in entries],
+    }
+    for cause, places in left_out.items():
         if places:
             log.warning("Left out, %s (%d): %s", cause, len(places), listed(places, 3, "; "))
     if len({tuple(values) for values in attributes.values()}) > 1:
@@ -69,11 +79,16 @@ def _cell(row: Row, columns: tuple[str, ...]) -> str | None:
 def _label(row: Row) -> tuple[str, dict[str, str]]:
     """The class, which joins the row's labels, and its attributes. A blank cell voids it."""
     cells = {attribute: _cell(row, columns) for attribute, columns in _ATTRIBUTES.items()}
-    stated = {attribute: clean_name(cell) for attribute, cell in cells.items() if cell is not None}
+    stated = {attribute: _typed(cell) for attribute, cell in cells.items() if cell is not None}
     label = _cell(row, _CLASS)
-    parts = [*stated.values(), *([] if label is None else [clean_name(label)])]
+    parts = [*stated.values(), *([] if label is None else [_typed(label)])]
     values = {attribute: plain(value, attribute) for attribute, value in stated.items()}
     return "/".join(parts) if all(parts) else "", values if label is None else {}
+
+
+def _typed(cell: str) -> str:
+    """Without a closing period or full-width letters, which would make a class of their own."""
+    return unicodedata.normalize("NFKC", clean_name(cell)).rstrip(". ")
 
 
 def _split(row: Row) -> str | None:
