@@ -63,7 +63,10 @@ def label(
         Path, Argument(help="Photos to label, or a data set whose boxes get outlines.")
     ],
     destination: Annotated[Path, Argument(help="A new folder.")],
-    to: Annotated[Literal["coco", "voc", "yolo"], Option(help="voc suits LabelImg, coco CVAT.")],
+    to: Annotated[
+        Literal["coco", "voc", "yolo"],
+        Option(case_sensitive=False, help="voc suits LabelImg, coco CVAT."),
+    ],
     weights: WeightsOption = None,
     tile: Tile = False,
     min_score: MinScore = None,

@@ -18,7 +18,8 @@ def staged(target: Path) -> Iterator[Path]:
         return
     draft = resolved.with_name(f".{token_hex(4)}.partial{resolved.suffix}")
     try:
-        resolved.parent.mkdir(parents=True, exist_ok=True)
+        if not resolved.parent.exists():
+            resolved.parent.mkdir(parents=True, exist_ok=True)
         yield draft
         draft.replace(resolved)
     except OSError as error:

@@ -50,6 +50,8 @@ def picture_paths(files: Sequence[Path], folder: Path) -> dict[Path, Path]:
 
 def require_replaceable(out: Path) -> None:
     """Refuse to write detections over anything but earlier detections, such as a set's labels."""
+    if out.is_dir():
+        raise OrchardeyeError(f"{out}: is a folder; name a file")
     if not out.is_file() or not out.stat().st_size:
         return
     with suppress(OrchardeyeError):
