@@ -9,6 +9,7 @@ from orchardeye.detect.recipe import load_recipe
 from orchardeye.detect.train import batches, disturbance
 from orchardeye.detect.train.example import Example
 from orchardeye.detect.train.photometry import vary_light
+from orchardeye.training.feeding import pack, unpack
 
 
 @pytest.fixture(scope="module")
@@ -70,3 +71,9 @@ def test_color_is_spared_where_it_is_the_label():
         return np.std((green - blue) / (red - blue))
 
     assert hue_spread(True) < hue_spread(False) / 2
+
+
+def test_a_batch_comes_whole_from_a_worker(make):
+    batch = make(0)[0]
+    for sent, arrived in zip(batch, unpack(*pack(batch)), strict=True):
+        np.testing.assert_equal(vars(arrived), vars(sent))

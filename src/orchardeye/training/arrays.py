@@ -20,4 +20,6 @@ def runner(module: nn.Module) -> Callable[[NDArray], NDArray]:
 
 
 def on_device_of(module: nn.Module, array: NDArray | Sequence[NDArray]) -> Tensor:
+    if isinstance(array, Sequence):  # Stacking is quicker on the device.
+        return torch.stack([on_device_of(module, part) for part in array])
     return torch.from_numpy(np.ascontiguousarray(array)).to(next(module.parameters()).device)

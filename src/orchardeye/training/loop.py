@@ -1,7 +1,6 @@
 """The training loop of every recipe."""
 
 import logging
-import os
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from torch import nn
 
 from orchardeye.core.progress import Progress
 from orchardeye.training.curves import draw_curves
+from orchardeye.training.feeding import fed
 from orchardeye.training.schedule import CHECKPOINT, Schedule
 from orchardeye.training.state import State
 from orchardeye.training.team import Member, team
@@ -91,20 +91,10 @@ def _steps(job: Job, state: State, member: Member, reserve: Callable[[], float])
     schedule, device = job.schedule, member.device
     losses = member.synchronized(_Loss(state.network.train()))
     keys = range(state.step * member.size + member.rank, 2**62, member.size)
-    workers = (
-        min(12, (os.process_cpu_count() or 1) // member.size - 1) if device.type == "cuda" else 0
-    )
-    loader = torch.utils.data.DataLoader(
-        job.batches,
-        batch_size=None,
-        sampler=keys,
-        num_workers=max(0, workers),
-        collate_fn=_as_it_is,
-    )
     began, done_before = time.time(), state.done
     if state.done >= 1:
         return
-    for key, batch in zip(keys, loader, strict=False):
+    for key, batch in zip(keys, fed(job.batches, keys, member), strict=False):
         step_began = time.time()
         torch.manual_seed(hash((schedule.seed, key)))
         with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
@@ -148,10 +138,6 @@ def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-def _as_it_is(batch: Any) -> Any:
-    return batch
 
 
 class _Loss(nn.Module):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 from torch import nn
+from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.writing import staged
@@ -52,12 +53,7 @@ class State:
             group["lr"] = rate
         self.optimizer.step()
         decay = min(MAX_AVERAGE_DECAY, self.step / (self.step + 12))
-        pairs = zip(
-            self.average.state_dict().values(), self.network.state_dict().values(), strict=True
-        )
-        for average, current in pairs:
-            if average.is_floating_point():
-                average.lerp_(current, 1 - decay)
+        get_ema_multi_avg_fn(decay)(_floats(self.average), _floats(self.network), None)
 
     def save(self, folder: Path) -> None:
         content = {
@@ -75,3 +71,7 @@ class State:
             self.step, self.done, self.history = content["position"]
         except (OSError, EOFError, RuntimeError, KeyError, pickle.UnpicklingError) as error:
             raise OrchardeyeError(f"{path}: damaged, or not a checkpoint of this model") from error
+
+
+def _floats(network: nn.Module) -> list[torch.Tensor]:
+    return [values for values in network.state_dict().values() if values.is_floating_point()]
