@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
+from timeit import timeit
 
 import cv2
 import numpy as np
@@ -51,9 +53,13 @@ def export(folder: Path, frames: Sequence[Frame]) -> None:
     decoding = nncf.Scope(
         names=[op.get_friendly_name() for op in operations[last + 1 :]], validate=False
     )
-    quantized = nncf.quantize(
-        graph, nncf.Dataset(inputs), preset=nncf.QuantizationPreset.MIXED, ignored_scope=decoding
-    )
+    candidates = [
+        nncf.quantize(graph, nncf.Dataset(inputs), preset=preset, ignored_scope=decoding)
+        for preset in nncf.QuantizationPreset
+    ]
+    compiled = [ov.compile_model(c, "CPU") for c in candidates]
+    seconds = [[timeit(partial(c, inputs[0]), number=3) for c in compiled] for _ in range(9)]
+    quantized = candidates[np.median(seconds, axis=0).argmin()]  # Which one depends on the CPU.
     ov.save_model(quantized, folder / EXPORT / "yolo26n.xml", compress_to_fp16=False)
     notes = {note.key: note.value for note in onnx.load(exported).metadata_props}
     (folder / EXPORT / "metadata.yaml").write_text(yaml.safe_dump(notes))

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable
 from contextlib import redirect_stdout
 
+import numpy as np
 import onnx
 import torch
 from numpy.typing import NDArray
@@ -46,15 +47,22 @@ def to_int8(
     """Quantise the convolutions. Decoding stays in float: a coordinate needs more than 8 bits."""
     inputs = [{INPUT: pixels} for pixels in calibration]
     with redirect_stdout(io.StringIO()):
-        return nncf.quantize(
+        quantized = nncf.quantize(
             model,
             nncf.Dataset(inputs),
             subset_size=len(inputs),
-            preset=nncf.QuantizationPreset.MIXED,
+            # Symmetric ranges: on CPUs with AMX, OpenVINO runs layers with a zero point in float.
+            preset=nncf.QuantizationPreset.PERFORMANCE,
             ignored_scope=nncf.Scope(
                 names=_kept_in_float(model.graph, finds_boxes), validate=False
             ),
         )
+    # OpenVINO drops a scale of exactly 1, as pixels can have, and then runs that layer in float.
+    scales = {node.input[1] for node in quantized.graph.node if node.op_type == "QuantizeLinear"}
+    for scale in quantized.graph.initializer:
+        if scale.name in scales and (ones := onnx.numpy_helper.to_array(scale)).tolist() == 1:
+            scale.CopyFrom(onnx.numpy_helper.from_array(np.asarray(ones * 0.9999), scale.name))
+    return quantized
 
 
 def with_int8_weights(model: onnx.ModelProto, spared: str) -> onnx.ModelProto:

@@ -8,7 +8,6 @@ import numpy as np
 import onnx
 
 from orchardeye.annotations.dataset import Dataset
-from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.model_folder import (
     FLOAT_WEIGHTS,
     find_model,
@@ -44,7 +43,7 @@ def export(
     about = read_description(folder, Description)
     require_vacant(out)
     dataset = gather(
-        datasets or _trained_on(folder, about), about.request.label, about.request.seed, progress
+        datasets or about.request.sources(folder), about.request.label, about.request.seed, progress
     )
     network = load_network(folder, about)
     detector = network.detector()
@@ -85,15 +84,6 @@ def export(
         return _score(folder, held_out, "Scoring the original", progress), _score(
             draft, held_out, "Scoring the export", progress
         )
-
-
-def _trained_on(folder: Path, about: Description) -> list[Path]:
-    paths = [(folder / path).resolve() for path in about.request.paths]
-    if not paths or not all(path.exists() for path in paths):
-        raise OrchardeyeError(
-            f"{folder}: cannot find the images that trained it; name them with --data"
-        )
-    return paths
 
 
 def _score(folder: Path, images: Dataset, task: str, progress: Progress) -> Evaluation:
