@@ -24,6 +24,7 @@ def inputs(tmp_path):
 
 def test_the_outlines_are_where_the_fruit_shows(inputs, tmp_path, monkeypatch):
     monkeypatch.setattr(composer, "CLUTTER_SHARE", 0)
+    monkeypatch.setattr(composer, "STRANGE_BACKDROP_SHARE", 0)
     synthesize(inputs[0], tmp_path / "out", inputs[1], count=12, label="plum")
     dataset = load_dataset(tmp_path / "out")
     assert (dataset.names, dataset.splits, len(dataset)) == (("plum",), ("train",), 12)

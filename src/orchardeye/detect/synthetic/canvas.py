@@ -67,6 +67,16 @@ class Canvas:
             region, turned = placement
             self.cover(region, turned[..., :3], turned[..., 3])
 
+    def shade(self, sprite: NDArray, center: NDArray, angle_deg: float, darkness: float) -> None:
+        """The soft shadow of an RGBA sprite."""
+        blur = max(sprite.shape) // 24 + 1
+        alpha = cv2.blur(np.pad(sprite[..., 3], blur + 1), (2 * blur + 1,) * 2)
+        if placement := self.placed(cv2.merge([alpha] * 4), center, angle_deg):
+            region, turned = placement
+            self.paint(
+                region, np.zeros_like(self.rgb[region]), turned[..., 3] * np.float32(darkness)
+            )
+
     def add_fruit(
         self,
         region: Region,

@@ -19,8 +19,9 @@ from orchardeye.detect.synthetic.texture import as_pixels, unit_grid
 SIDE = 384
 FRUIT_PX = (14, 260)
 CLUTTER_SHARE = 0.2
-STRANGE_BACKDROP_SHARE = 0.1
+STRANGE_BACKDROP_SHARE = 0.2
 """Fruit lies on the clutter's photos too, or a detector would learn to trust only our orchards."""
+OUT_OF_FOCUS_SHARE = 0.25
 ALIKE_SHARE = 0.8
 """Neighbours on a tree look alike, which is what makes them hard to tell apart."""
 _OVAL = as_pixels((np.hypot(*unit_grid((masks.GRID,) * 2)) < 1 / (1 + 2 * masks.MARGIN)) * 255)
@@ -31,6 +32,13 @@ class _Variety:
     cutouts: Sequence[NDArray]
     color: NDArray | None
     elongation: float
+
+
+@dataclass
+class _Sun:
+    darkness: float
+    fall: NDArray
+    """From a thing to its shadow, in pixels."""
 
 
 @dataclass
@@ -55,7 +63,8 @@ class Composer:
             else self._photo(np.clip(fruit_px / 36 * self._log_uniform(0.4, 1.2), 0.5, 4))
         )
         usual = self._variety()
-        color, slimness = leaf_color(rng), rng.uniform(1.4, 4)
+        color, slimness = leaf_color(rng), rng.uniform(1.4, 5)
+        sun = _Sun(rng.uniform(0, 0.6), rng.normal((0, 0.1), 0.12) * fruit_px)
 
         def add_leaf(center: NDArray) -> None:
             length = min(SIDE, fruit_px * rng.uniform(0.8, 1.5) * slimness**0.6)
@@ -65,18 +74,22 @@ class Composer:
                 if twig
                 else drawn_leaf(length, slimness, color, rng)
             )
-            canvas.lay(sprite, center, rng.normal(90, 60))
+            angle = rng.normal(90, 60)
+            canvas.shade(sprite, center + sun.fall, angle, sun.darkness)
+            canvas.lay(sprite, center, angle)
 
         drawn_foliage = rng.random() < fruit_px / 90
         for _ in range(
             int(min(70, (SIDE / fruit_px) ** 2 * rng.uniform(1, 3) + 4)) * drawn_foliage
         ):
             add_leaf(rng.uniform(0, SIDE, 2))
+        if drawn_foliage and rng.random() < OUT_OF_FOCUS_SHARE:
+            cv2.GaussianBlur(canvas.rgb, (0, 0), fruit_px * rng.uniform(0.01, 0.03), dst=canvas.rgb)
         center = rng.uniform(0.2 * SIDE, 0.8 * SIDE, 2)
         for _ in range(rng.poisson(rng.uniform(0.4, 1.4) * (SIDE / fruit_px * 0.9 + 1))):
             size = fruit_px * self._log_uniform(0.7, 1.2)
             variety = usual if rng.random() < ALIKE_SHARE else self._variety()
-            self._add_fruit(canvas, variety, center, size, behind_photo=not drawn_foliage)
+            self._add_fruit(canvas, variety, center, size, sun, behind_photo=not drawn_foliage)
             for _ in range(rng.poisson(0.9 if drawn_foliage else 0.25)):
                 add_leaf(center + self._direction() * size * rng.uniform(0.4, 0.9))
             in_cluster = rng.random() < 0.5
@@ -122,7 +135,13 @@ class Composer:
         )
 
     def _add_fruit(
-        self, canvas: Canvas, variety: _Variety, center: NDArray, size: float, behind_photo: bool
+        self,
+        canvas: Canvas,
+        variety: _Variety,
+        center: NDArray,
+        size: float,
+        sun: _Sun,
+        behind_photo: bool,
     ) -> None:
         rng = self.rng
         cutout = variety.cutouts[int(rng.integers(len(variety.cutouts)))]
@@ -136,12 +155,15 @@ class Composer:
         sprite[..., 3] = as_pixels((sprite[..., 3] - 127.5) * sharpness + 127.5)
         if variety.color is not None:
             sprite[..., :3] = recolored(sprite[..., :3], sprite[..., 3], variety.color, rng)
-        if not (placement := canvas.placed(sprite, center, rng.uniform(0, 360))):
+        angle = rng.uniform(0, 360)
+        if not (placement := canvas.placed(sprite, center, angle)):
             return
         region, turned = placement
         coverage = turned[..., 3]
         if behind_photo and rng.random() < 0.6:
             coverage = cv2.subtract(coverage, near_leaves(canvas.rgb[region], coverage, rng))
+        else:
+            canvas.shade(sprite, center + sun.fall, angle, sun.darkness)
         canvas.cover(region, relit(turned[..., :3], rng), coverage)
         canvas.add_fruit(region, coverage, int(sprite[..., 3].sum()) / 255)
 
