@@ -1,13 +1,13 @@
 """Rebuilds weights/fruit-type and weights/lemon-quality from public data sets."""
 
 import logging
-import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import numpy as np
+import onnx
 import typer
 from numpy.typing import NDArray
 
@@ -107,6 +107,18 @@ def write_types(data: Path, folder: Path) -> None:
             write_image(draft / split / fruit / f"{number}.jpg", pixels)
 
 
+def compacted(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Float tables stored as float16 and no notes of shapes, to keep each model under 5 MB."""
+    del model.graph.value_info[:]
+    for table in model.graph.initializer:
+        if table.data_type == onnx.TensorProto.FLOAT and len(table.dims) > 1:
+            name, values = table.name, onnx.numpy_helper.to_array(table)
+            table.CopyFrom(onnx.numpy_helper.from_array(values.astype(np.float16), f"{name}.16"))
+            widen = onnx.helper.make_node("Cast", [table.name], [name], to=onnx.TensorProto.FLOAT)
+            model.graph.node.insert(0, widen)
+    return model
+
+
 def main(
     data: Annotated[Path, typer.Argument(help="Holds the sets that the cards name.")],
     work: Annotated[Path, typer.Argument(help="Gets a folder for each model.")],
@@ -124,7 +136,7 @@ def main(
         aliases = {alias: own for alias, own in ALIASES.items() if alias != own in about.names}
         request = about.request.model_copy(update={"paths": ()})
         with new_folder(work / name) as model:
-            shutil.copyfile(run / CLASSIFIER_ONNX, model / CLASSIFIER_ONNX)
+            onnx.save(compacted(onnx.load(run / CLASSIFIER_ONNX)), model / CLASSIFIER_ONNX)
             write_description(
                 model, about.model_copy(update={"aliases": aliases, "request": request})
             )

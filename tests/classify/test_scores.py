@@ -44,7 +44,7 @@ def test_figures_match_a_count_by_hand(tmp_path, caplog):
 
 
 def test_a_set_of_varieties_is_scored_by_fruit_and_an_alien_one_refused(tmp_path):
-    root = write_set(tmp_path, (("val", 1),))
+    root = write_set(tmp_path, (("val", 1),), "{split}/{quality}{fruit}s")
     general = Description(
         names=("apple", "citrus"), aliases={"lime": "citrus"}, recipe=TINY, side=32
     )

@@ -201,11 +201,12 @@ def _matched(labels: list[str], images: Dataset, about: Description) -> dict[str
 
 
 def named_in(label: str, by_spelling: dict[str, str]) -> str | None:
-    """The first and longest run of words that names a class: `apple` in `Apple_Red_1`."""
+    """The first and longest run of words that names a class: `apple` in `Red_Apples_1`."""
     parts = words(label)
     runs = (
         " ".join(parts[start:end])
         for start in range(len(parts))
         for end in range(len(parts), start, -1)
     )
-    return next((by_spelling[run] for run in runs if run in by_spelling), None)
+    forms = (form for run in runs for form in (run, run.removesuffix("s"), run.removesuffix("es")))
+    return next((by_spelling[form] for form in forms if form in by_spelling), None)
