@@ -131,8 +131,8 @@ def test_weighting_an_image_is_the_same_as_repeating_it():
     predictions, weights = noisy_model(0, 4, 0.7), np.array([2, 0, 1, 3])
     rows = np.arange(4).repeat(weights)
     repeated = evaluate(Dataset(NAMES, [samples[n] for n in rows]), [predictions[n] for n in rows])
-    weighted = evaluate(Dataset(NAMES, samples), predictions).ranked.precision(weights)
-    assert weighted[0] == pytest.approx(repeated.curves[0])
+    weighted = evaluate(Dataset(NAMES, samples), predictions).ranked.ap(weights)
+    assert weighted == pytest.approx(np.nanmean(repeated.curves, axis=(0, 2)))
 
 
 def test_bootstrap_tells_a_better_model_from_a_lucky_one():

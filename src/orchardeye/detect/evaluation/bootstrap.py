@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.core.progress import Progress, silent, tracked
-from orchardeye.detect.evaluation.curves import mean_precision
 from orchardeye.detect.evaluation.scoring import Evaluation
 
 MIN_IMAGES = 10
@@ -55,8 +54,9 @@ def bootstrap(
     resampled = np.array(draws, float)
     resampled = resampled[~np.isnan(resampled).any(axis=(1, 2))]  # Those drew no objects.
 
-    names = list(_figures(evaluations[0], None))
-    values = np.array([list(_figures(one, None).values()) for one in evaluations], float)
+    once = np.ones(images, int)
+    names = list(_figures(evaluations[0], once))
+    values = np.array([list(_figures(one, once).values()) for one in evaluations])
 
     def intervals(value: NDArray, samples: NDArray) -> dict[str, Interval]:
         if not len(samples):
@@ -75,9 +75,9 @@ def bootstrap(
     ]
 
 
-def _figures(evaluation: Evaluation, weights: NDArray | None) -> dict[str, float | None]:
-    curves = evaluation.ranked.precision(weights)
-    figures = {"ap": mean_precision(curves), "ap50": mean_precision(curves[:, 0])}
+def _figures(evaluation: Evaluation, weights: NDArray) -> dict[str, float]:
+    by_threshold = evaluation.ranked.ap(weights)
+    figures = {"ap": by_threshold.mean(), "ap50": by_threshold[0]}
     if evaluation.masks:
-        figures["mask_ap"] = mean_precision(evaluation.masks.ranked.precision(weights))
+        figures["mask_ap"] = evaluation.masks.ranked.ap(weights).mean()
     return figures

@@ -1,5 +1,7 @@
 """Precision against recall, from matches."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -25,33 +27,53 @@ class Curves:
         bits = [np.uint16(1 << level) for level in range(len(IOU_THRESHOLDS))]
         self._hits = [np.flatnonzero(hits & bit > 0) for bit in bits]
         self._counted = [ignored & bit == 0 for bit in bits] if ignored.any() else None
+        self._bounds = [np.searchsorted(hits, self._starts) for hits in self._hits]
 
-    def precision(self, weights: NDArray | None = None) -> NDArray:
-        """`(classes, thresholds, recalls)`; NaN for a class without objects.
-
-        `weights` says how many times each image counts.
-        """
-        weights = np.ones(self._images, int) if weights is None else weights
-        classes = len(self._starts) - 1
-        totals = np.bincount(self._truth_class, weights[self._truth_image], classes)
-        weight = weights[self._image]
-        curves = np.zeros((classes, len(IOU_THRESHOLDS), len(RECALLS)))
+    def precision(self) -> NDArray:
+        """`(classes, thresholds, recalls)`; NaN for a class without objects."""
+        weights = np.ones(self._images, int)
+        totals = self._totals(weights)
+        curves = np.zeros((len(totals), len(IOU_THRESHOLDS), len(RECALLS)))
+        for level, (heights, widths) in enumerate(self._steps(weights, totals)):
+            reached = np.diff(_running(widths)[self._bounds[level]])
+            curves[:, level][np.arange(len(RECALLS)) < reached[:, None]] = heights.repeat(widths)
         curves[totals == 0] = np.nan
-        seen = np.zeros(len(weight) + 1, int)
-        for level, hits in enumerate(self._hits):
-            if self._counted or level == 0:
-                np.cumsum(weight * self._counted[level] if self._counted else weight, out=seen[1:])
-            bounds = np.searchsorted(hits, self._starts)
-            for index in np.flatnonzero((totals > 0) & (np.diff(bounds) > 0)):
-                # Precision peaks at hits, so the other detections only need counting.
-                own = hits[bounds[index] : bounds[index + 1]]
-                right = weight[own].cumsum()
-                precision = right / np.maximum(seen[1:][own] - seen[self._starts[index]], 1)
-                envelope = np.maximum.accumulate(precision[::-1])[::-1]
-                reached = np.searchsorted(right / totals[index], RECALLS)
-                reached = reached[reached < len(own)]
-                curves[index, level, : len(reached)] = envelope[reached]
         return curves
+
+    def ap(self, weights: NDArray) -> NDArray:
+        """AP at each threshold if each image counts `weights` times; NaN without objects."""
+        totals = self._totals(weights)
+        areas = [(heights * widths).sum() for heights, widths in self._steps(weights, totals)]
+        return np.divide(areas, len(RECALLS) * np.count_nonzero(totals) or np.nan)
+
+    def _totals(self, weights: NDArray) -> NDArray:
+        return np.bincount(self._truth_class, weights[self._truth_image], len(self._starts) - 1)
+
+    def _steps(self, weights: NDArray, totals: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
+        """For each threshold, the curves' height at each hit, and how many `RECALLS` it spans.
+
+        Precision peaks at hits, so the other detections only need counting.
+        """
+        weight = weights[self._image]
+        for level, (hits, bounds) in enumerate(zip(self._hits, self._bounds, strict=True)):
+            if self._counted or level == 0:
+                seen = _running(weight * self._counted[level] if self._counted else weight)
+            firsts, lengths = bounds[:-1], np.diff(bounds)
+            right = _running(weight[hits])
+            right = right[1:] - right[firsts].repeat(lengths)
+            found = seen[1:][hits] - seen[self._starts[:-1]].repeat(lengths)
+            # With each class lowered beneath the one before, one running maximum serves all.
+            lift = (2.0 * np.arange(len(totals))).repeat(lengths)
+            sunk = right / np.maximum(found, 1) - lift
+            heights = np.maximum.accumulate(sunk[::-1])[::-1] + lift
+            reached = RECALLS.searchsorted(right / np.maximum(totals, 1).repeat(lengths), "right")
+            widths, opening = np.diff(reached, prepend=0), firsts[lengths > 0]
+            widths[opening] = reached[opening]
+            yield heights, widths
+
+
+def _running(counts: NDArray) -> NDArray:
+    return np.cumulative_sum(counts, include_initial=True)
 
 
 def mean_precision(curves: NDArray) -> float | None:
