@@ -6,15 +6,13 @@ from collections import Counter
 from functools import reduce
 from operator import getitem
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import yaml
+from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails, from_json
 
 from orchardeye.core.errors import OrchardeyeError
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
 
 MAX_FILE_BYTES = 2 << 30
 MAX_TEXT_BYTES = 256 << 20
@@ -96,8 +94,6 @@ def validated[T: BaseModel](schema: type[T], content: object, origin: object) ->
 
     Keys and keywords may be in any letter case, which is put right within `content`.
     """
-    from pydantic import ValidationError  # Not at the top: `eval` starts sooner without it.
-
     try:
         return schema.model_validate(content)
     except ValidationError as error:

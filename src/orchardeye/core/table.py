@@ -17,7 +17,7 @@ _GROUPED = re.compile(r"-?\d{1,3}([ ,.])\d{3}(?:\1\d{3})*(?!\1)[.,]\d+")
 """Thousands marked one way and decimals another, which leaves no doubt: `1.200,5`."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Row:
     place: str
     """The file and line, for messages."""
@@ -26,7 +26,7 @@ class Row:
 
     def number(self, column: str) -> float:
         text = unicodedata.normalize("NFKC", self.cells[column]).replace("\N{MINUS SIGN}", "-")
-        if grouped := _GROUPED.fullmatch(text):
+        if ("," in text or " " in text) and (grouped := _GROUPED.fullmatch(text)):
             text = text.replace(grouped[1], "").replace(",", ".")
         try:
             value = float(text.replace(",", ".") if self.decimal_comma else text)

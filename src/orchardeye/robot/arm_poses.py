@@ -1,5 +1,6 @@
 """The flange's poses in the robot's base, from CSV files."""
 
+import math
 import os
 from pathlib import Path
 
@@ -58,6 +59,6 @@ class ArmLog:
 
 def _flange(row: Row) -> NDArray:
     pose = read_pose(row)
-    if np.linalg.norm(pose[:3, 3]) > MAX_DISTANCE_M:
+    if math.hypot(*pose[:3, 3].tolist()) > MAX_DISTANCE_M:
         raise OrchardeyeError(f"{row.place}: x, y and z must be in metres; are they millimetres?")
     return pose

@@ -32,13 +32,16 @@ def from_position_and_quaternion(values: Sequence[float]) -> NDArray:
     length = math.hypot(*values[3:])
     if not abs(length - 1) < 0.02:
         raise OrchardeyeError(f"qx, qy, qz, qw must have length 1, not {length:.3g}")
-    x, y, z, w = np.divide(values[3:], length)
+    x, y, z, w = (part / length for part in values[3:])
     # Written out because importing scipy's Rotation would delay the first frame.
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    matrix = np.eye(4)
-    matrix[:3, :3] += 2 * w * cross + 2 * cross @ cross
-    matrix[:3, 3] = values[:3]
-    return matrix
+    return np.array(
+        [
+            [1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w), values[0]],
+            [2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w), values[1]],
+            [2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y), values[2]],
+            [0, 0, 0, 1],
+        ]
+    )
 
 
 def to_position_and_quaternion(matrix: NDArray) -> list[float]:

@@ -1,20 +1,24 @@
 """Writing COCO files."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from orchardeye.annotations.dataset import Dataset
+from orchardeye.annotations.dataset import Dataset, Sample
 from orchardeye.annotations.formats.coco_file import OBJECT_FIELDS
 from orchardeye.annotations.formats.output import DECIMALS, Losses, Placed
 from orchardeye.annotations.layout import as_text
 from orchardeye.annotations.outlines import Outline
 from orchardeye.core.boxes import to_xywh
 from orchardeye.core.progress import Progress, silent, tracked
+
+_encode = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def write(
@@ -35,49 +39,53 @@ def document(dataset: Dataset, file_names: Sequence[str], progress: Progress = s
     if None in ids or len(set(ids)) < len(ids):
         ids = list(range(1, len(ids) + 1))
     category_ids = np.array(list(categories), int)
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
-    for sample, identity, name in zip(
-        tracked(samples, "Writing", progress), ids, map(as_text, file_names), strict=True
-    ):
-        others = (sample.source and sample.source.attributes) or {}
-        width, height = map(int, sample.size)
-        images.append({"id": identity, "file_name": name, "width": width, "height": height})
-        images[-1].update(others)
-        columns = zip(
-            category_ids[sample.classes].tolist(),
-            to_xywh(sample.boxes.astype(float).round(DECIMALS)).round(DECIMALS).tolist(),
-            sample.areas.astype(float).round(DECIMALS).tolist(),
-            sample.crowd.tolist(),
-            strict=True,
-        )
-        for row, (category, box, area, crowd) in enumerate(columns):
-            annotation: dict[str, Any] = {
-                "id": len(annotations) + 1,  # pycocotools takes the id 0 for "unmatched".
-                "image_id": identity,
-                "category_id": category,
-                "bbox": box,
-                "area": area,
-                "iscrowd": int(crowd),
-            }
-            if sample.scores is not None:
-                annotation["score"] = round(float(sample.scores[row]), 7)
-            if outline := sample.outlines[row]:
-                annotation["segmentation"] = _segmentation(outline)
-            for key, value in sample.attributes[row].items():
-                annotation[f"flag_{key}" if key in OBJECT_FIELDS else key] = value
-            annotations.append(annotation)
-    content = {
-        "info": {},  # Some releases of pycocotools need it to load results.
-        **dataset.attributes,
-        "images": images,
-        "categories": [
-            {"id": identity, "name": name, **dataset.class_attributes.get(name, {})}
-            for identity, name in categories.items()
-        ],
-        "annotations": annotations,
-    }
-    return json.dumps(content, separators=(",", ":"))
+    images = [
+        {"id": identity, "file_name": as_text(name)}
+        | {"width": int(sample.size[0]), "height": int(sample.size[1])}
+        | dict((sample.source and sample.source.attributes) or {})
+        for sample, identity, name in zip(samples, ids, file_names, strict=True)
+    ]
+    classes = [
+        {"id": identity, "name": name, **dataset.class_attributes.get(name, {})}
+        for identity, name in categories.items()
+    ]
+    # Some releases of pycocotools need `info` to load results.
+    head = _encode({"info": {}, **dataset.attributes, "images": images, "categories": classes})
+    numbers = count(1)  # pycocotools takes the id 0 for "unmatched".
+    # An image at a time, since as text its objects take a tenth of the memory.
+    parts = [
+        _encode(list(_annotations(sample, identity, category_ids, numbers)))[1:-1]
+        for sample, identity in zip(tracked(samples, "Writing", progress), ids, strict=True)
+    ]
+    return f'{head[:-1]},"annotations":[{",".join(filter(None, parts))}]}}'
+
+
+def _annotations(
+    sample: Sample, image_id: object, category_ids: NDArray, numbers: Iterator[int]
+) -> Iterator[dict[str, Any]]:
+    columns = zip(
+        category_ids[sample.classes].tolist(),
+        to_xywh(sample.boxes.astype(float).round(DECIMALS)).round(DECIMALS).tolist(),
+        sample.areas.astype(float).round(DECIMALS).tolist(),
+        sample.crowd.tolist(),
+        strict=True,
+    )
+    for row, (category, box, area, crowd) in enumerate(columns):
+        annotation: dict[str, Any] = {
+            "id": next(numbers),
+            "image_id": image_id,
+            "category_id": category,
+            "bbox": box,
+            "area": area,
+            "iscrowd": int(crowd),
+        }
+        if sample.scores is not None:
+            annotation["score"] = round(float(sample.scores[row]), 7)
+        if outline := sample.outlines[row]:
+            annotation["segmentation"] = _segmentation(outline)
+        for key, value in sample.attributes[row].items():
+            annotation[f"flag_{key}" if key in OBJECT_FIELDS else key] = value
+        yield annotation
 
 
 def _segmentation(outline: Outline) -> Any:
