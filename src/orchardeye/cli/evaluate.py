@@ -67,6 +67,11 @@ def evaluate(
             for name, source in zip(_names(given), given, strict=True)
         } or {"shipped": _detector(None, tile)}
         result = compare(labels, models, split, agnostic, masks, max_dets, bool(report), progress)
+    if result.split == "all" and any(Path(source).is_dir() for source in given):
+        stderr.print(
+            "A model that was trained on this set has seen most of these images. "
+            "For fair figures, run `orchardeye split` before training."
+        )
     if as_json:
         print(json.dumps(result.as_dict(), indent=2))
     else:

@@ -3,6 +3,7 @@
 import logging
 import signal
 import sys
+from typing import Annotated
 
 import typer
 
@@ -30,6 +31,23 @@ app = typer.Typer(
 
 for commands in (pick, devices, calibrate, survey, detect, evaluate, train, datasets, classify):
     app.add_typer(commands.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"orchardeye {version('orchardeye')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 class _Notices(logging.Handler):
