@@ -15,6 +15,7 @@ from annotations.builders import coco, files
 from classify.swatches import write_set
 from picking.balls import photograph
 from picking.test_calibration import write_session
+from product.commands import exit_status
 from sources.recordings import flat, jpeg, raw_calibration, write_mkv
 from sources.standin import pyk4a
 from toy import disc_set
@@ -124,19 +125,12 @@ def given_names():
 
 
 def run_command(line):
-    from orchardeye.cli.main import main
-
     words = shlex.split(line, comments=True)
     if words[0] == "python":
         subprocess.run([sys.executable, ROOT / words[1], "--help"], check=True)
         return
     assert words[0] == "orchardeye", "neither a command to run, nor listed as one to skip"
-    with patch.object(sys, "argv", words):
-        try:
-            main()
-        except SystemExit as end:
-            status = end.code
-    assert not status, f"exit status {status}"
+    assert exit_status(words) == 0
 
 
 def follow(examples, folder):

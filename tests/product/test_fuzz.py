@@ -19,6 +19,7 @@ from orchardeye import OrchardeyeError, Picker, Robot, load_dataset, open_source
 from orchardeye.annotations.checking import check_dataset
 from orchardeye.annotations.predictions import read_detections
 from orchardeye.annotations.saving import save_dataset
+from orchardeye.classify.folders import load_image_set
 from orchardeye.core.model_folder import read_description, shipped_models
 from orchardeye.detect.description import Description
 from orchardeye.detect.evaluation.comparison import compare
@@ -112,6 +113,7 @@ YOLO = holding(
         "labels/a.txt": "0 0.25 0.25 0.25 0.25\n1 0.1 0.1 0.5 0.1 0.5 0.5\n",
     }
 )
+CLASS_TABLE = "file,fruit,quality,split,group\na.jpg,apple,good,train,1\nb.jpg,lime,bad,val,2\n"
 RESULTS = json.dumps(FOUND["annotations"])
 READERS = {
     "voc": (holding({"a.jpg": ..., "a.xml": voc(("apple", 8, 6, 24, 18))}), "a.xml", annotated),
@@ -155,6 +157,11 @@ READERS = {
         holding({"a.csv": f"time_s,x,y,z,qx,qy,qz,qw\n0,{POSES}\n0.2,{POSES}\n"}),
         "a.csv",
         lambda folder: ArmLog(folder / "a.csv")(0.1),
+    ),
+    "class table": (
+        holding({"a.jpg": ..., "b.jpg": ..., "t.csv": CLASS_TABLE}),
+        "t.csv",
+        lambda folder: load_image_set(folder / "t.csv"),
     ),
     "recipe": (
         holding({"r.yaml": (CONFIGS / "recipes/fruit.yaml").read_text()}),

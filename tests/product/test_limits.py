@@ -1,18 +1,17 @@
 """Input far beyond real use is refused by name, under caps on memory and CPU time."""
 
 import json
-import resource
 import struct
-import subprocess
-import sys
 import zlib
-from pathlib import Path
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import pytest
 from annotations.builders import coco, files
+from product.commands import cap, outcome
 from sources.recordings import write_folder
 
-MEMORY_BYTES, CPU_S = 1500 << 20, 15
+MEMORY_BYTES, CPU_S = 1500 << 20, 90  # For all cases together, with a first compilation.
 
 
 def png(width, height, bits=8):
@@ -51,7 +50,8 @@ CASES = {
     "YAML bytes": ("pick row --robot r.yaml", "r.yaml", HUGE, "1 MB"),
     "camera bytes": ("pick row", "row/camera.json", HUGE, "1 MB"),
     "table bytes": ("pick row", "row/frames.csv", 1 << 30, "256 MB"),
-    "label bytes": ("check set", "set/a.txt", 1 << 30, "256 MB"),
+    "label bytes": ("check set", "set/a.txt", 1 << 30, "32 MB"),
+    "label errors": ("check set", "set/a.txt", b"0\n" * 10**7, "100 errors"),
     "JSON nesting": ("check set/c.json", "set/c.json", nested(10**6), "200 levels"),
     "field nesting": (CONVERT, "set/c.json", DEEP_FIELD, "200 levels"),
     "YAML nesting": ("pick row --robot r.yaml", "r.yaml", nested(10**5), "200 levels"),
@@ -64,26 +64,19 @@ CASES = {
 }
 
 
+@pytest.fixture(scope="module")
 def capped():
-    resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))
-    resource.setrlimit(resource.RLIMIT_CPU, (CPU_S, CPU_S))
+    with ProcessPoolExecutor(1, get_context("spawn"), cap, (MEMORY_BYTES, CPU_S)) as process:
+        yield process
 
 
 @pytest.mark.parametrize("case", CASES)
-def test_it_is_refused_with_the_limit(case, tmp_path):
+def test_it_is_refused_with_the_limit(case, capped, tmp_path):
     command, name, content, limit = CASES[case]
     write_folder(tmp_path / "row")
     files(tmp_path, {"set/a.jpg": ..., name: b"" if isinstance(content, int) else content})
     if isinstance(content, int):
         with (tmp_path / name).open("wb") as sparse:
             sparse.truncate(content)
-    result = subprocess.run(
-        [Path(sys.executable).with_name("orchardeye"), *command.split()],
-        cwd=tmp_path,
-        capture_output=True,
-        text=True,
-        preexec_fn=capped,
-        timeout=120,
-    )
-    assert result.returncode == 1 and "Traceback" not in result.stderr, result.stderr[-600:]
-    assert limit in result.stdout + result.stderr
+    status, said = capped.submit(outcome, command, tmp_path).result()
+    assert status == 1 and limit in said

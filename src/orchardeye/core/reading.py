@@ -33,9 +33,9 @@ def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
         raise OrchardeyeError(f"{path}: {error.strerror}") from error
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     try:
-        return read_bytes(path, MAX_TEXT_BYTES).decode("utf-8-sig")
+        return read_bytes(path, limit).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise OrchardeyeError(f"{path}: not UTF-8 text; save it as UTF-8") from error
 

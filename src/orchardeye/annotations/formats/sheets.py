@@ -19,6 +19,7 @@ from orchardeye.core.images import MAX_PIXELS, Size, read_header
 from orchardeye.core.progress import Progress, tracked
 from orchardeye.core.reading import read_text
 
+MAX_SHEET_BYTES = 32 << 20
 CLASS_LISTS = ("classes.txt", "predefined_classes.txt", "obj.names", "classes.names")
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 

@@ -13,6 +13,7 @@ import defusedxml.ElementTree
 
 from orchardeye.annotations.dataset import Dataset
 from orchardeye.annotations.formats.sheets import (
+    MAX_SHEET_BYTES,
     Label,
     Sheet,
     clean_name,
@@ -26,7 +27,6 @@ from orchardeye.core.errors import OrchardeyeError
 from orchardeye.core.progress import Progress
 from orchardeye.core.reading import read_bytes
 
-MAX_BYTES = 32 << 20
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 _FLAGS = ("truncated", "occluded", "difficult")
 
@@ -36,7 +36,7 @@ def read(tree: Tree, problems: Problems, progress: Progress) -> Dataset:
 
 
 def _root(file: Path) -> Element:
-    content = read_bytes(file, MAX_BYTES)
+    content = read_bytes(file, MAX_SHEET_BYTES)
     # An entity needs a `<!` declaration (with zero bytes in UTF-16). Without one, the
     # standard parser is as safe, and quicker.
     may_declare = b"<!" in content or b"\0" in content

@@ -7,6 +7,7 @@ import numpy as np
 from orchardeye.annotations import outlines
 from orchardeye.annotations.dataset import Dataset, Sample, Source
 from orchardeye.annotations.fitting import within_image
+from orchardeye.annotations.formats.sheets import MAX_SHEET_BYTES
 from orchardeye.annotations.formats.yolo_layout import MAX_CLASSES, Config, Entry, find_entries
 from orchardeye.annotations.layout import Tree
 from orchardeye.annotations.outlines import Outline
@@ -18,6 +19,7 @@ from orchardeye.core.reading import read_text
 
 _MAX_SHARE = 2.0
 """A coordinate beyond this is in pixels or per cent, not a box that passes the edge."""
+_MOST_ERRORS = 100
 _SEPARATORS = re.compile(r"\s*;\s*|,?\s+")
 _TO_CORNERS = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]])
 
@@ -51,7 +53,10 @@ def _sample(entry: Entry, has_keypoints: bool, problems: Problems) -> Sample:
     if file is None:
         return Sample(entry.image, size, split=entry.split)
     rows: dict[int, list[float]] = {}
-    for count, line in enumerate(read_text(file).splitlines(), 1):
+    earlier = len(problems)
+    for count, line in enumerate(read_text(file, MAX_SHEET_BYTES).splitlines(), 1):
+        if len(problems) - earlier >= _MOST_ERRORS:
+            raise OrchardeyeError(f"{file}: not read beyond the limit of {_MOST_ERRORS} errors")
         try:
             if values := _numbers(line)[: 5 if has_keypoints else None]:
                 rows[count] = _checked(values, entry.names)
