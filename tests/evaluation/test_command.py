@@ -9,6 +9,7 @@ from annotations.builders import coco, files
 from orchardeye import OrchardeyeError
 from orchardeye.annotations.loading import load_dataset
 from orchardeye.annotations.splitting import choose_split
+from orchardeye.core.model_folder import shipped_models
 from orchardeye.detect.evaluation.report import report_path
 
 HOSTILE = "<script>alert(1)</script>"
@@ -106,3 +107,8 @@ def test_the_split_is_val_else_test_else_all(tmp_path, present, asked, chosen, i
     assert (name, len(dataset)) == (chosen, images)
     with pytest.raises(OrchardeyeError, match="no split 'night'; choose from train"):
         choose_split(whole, "night")
+
+
+def test_a_trained_model_on_a_set_without_splits_gets_a_notice(tmp_path, cli):
+    files(tmp_path, {"t.json": coco({}), "a.jpg": ...})
+    assert "has seen most" in cli("eval", tmp_path, "--weights", shipped_models()["fruit"]).stderr

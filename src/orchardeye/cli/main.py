@@ -62,6 +62,6 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # So that `with` blocks clean up.
     try:
         app()
-    except OrchardeyeError as error:
+    except (OrchardeyeError, OSError) as error:  # Such as a full disk behind standard output.
         stderr.print(f"error: {error}")
         sys.exit(1)
