@@ -74,6 +74,26 @@ def test_a_highlight_is_no_obstacle():
     assert only_fruit([Plate(-0.01, -0.01, 0.01, 0.01, 0.95, dark=True)], max_tilt_deg=0).pickable
 
 
+def test_a_highlight_on_a_fruit_far_off_the_axis_is_no_obstacle():
+    glare = Plate(0.416, -0.014, 0.446, 0.014, 0.9, dark=True)
+    assert only_fruit([glare], (0.48, 0, 1.0), max_tilt_deg=0).pickable
+
+
+def test_a_lonely_reading_may_be_a_twig_anywhere_along_its_ray():
+    frame, detections = photograph([AHEAD])
+    picker = Picker("apple", robot=Robot(gripper=Gripper(clearance_m=0.06, max_tilt_deg=0)))
+    assert picker.locate(frame, detections).pickable
+    frame.depth[135, 261] = 1500
+    assert not picker.locate(frame, detections).pickable
+
+
+@pytest.mark.parametrize("x", [0, 0.0012, 0.0025, 0.0037])
+def test_not_even_a_needle_passes_through_a_leaf(x):
+    leaf = Plate(x - 0.012, -0.012, x + 0.012, 0.012, 0.88)
+    fruit = only_fruit([leaf], (x, 0, 1.0), clearance_m=0.0005, max_tilt_deg=0)
+    assert fruit.located and "in the way" in fruit.reason
+
+
 def test_a_gripper_wider_than_the_fruit_needs_the_space_around_it_seen_and_free():
     assert only_fruit(wall_m=None).pickable
     assert only_fruit(clearance_m=0.06).pickable

@@ -8,19 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from orchardeye.robot.arm import Gripper
-from orchardeye.robot.depth import DepthView
+from orchardeye.robot.cells import Cells, pool
+from orchardeye.robot.depth import DepthView, transformed, turned
 from orchardeye.robot.frame import Frame
 from orchardeye.robot.fusion import Located
-from orchardeye.robot.kernel import kernel, step
-from orchardeye.robot.shadows import LANES, Cells, Target, free_radius, squared_gap
-from orchardeye.robot.vectors import Vector, dot, vector
+from orchardeye.robot.kernel import at_least, clamp, kernel, single, step, widen_vectors
+from orchardeye.robot.shadows import UNKNOWN_M, Target, free_radius, squared_gap
+from orchardeye.robot.vectors import Vector, dot
 
 BUMPS_M = 0.006, 0.013
 """How far the skin may stand out from a fruit's sphere: for the surest fit, and the least sure."""
-TILT_STEP_DEG = 10
+NOISE_M = 0.005
+"""At 1 m, a reading this far outside the skin may be noise."""
+MARGIN_CELLS = 1.5
+"""See `Target.needed`."""
+TILT_STEP_DEG = 7.5
 MAX_DESCENT_DEG = 35
 """A steeper way down, in the image, would meet the stalk, which is too thin to show in depth."""
-SPARE_M = 0.012
+SPARE_M = 0.01
 """Room beyond the gripper's need is sought up to this much."""
 GOOD_ENOUGH_M = 0.003
 """The search ends when no other corridor can be better by more than this."""
@@ -39,21 +44,15 @@ def find_approaches(frame: Frame, located: Located, gripper: Gripper) -> tuple[N
 
     Where no corridor is clear, the vector is the line of sight.
     """
-    view = DepthView.of(frame, located.alignment)
-    cells, rotation = Cells.of(frame, view), view.from_color[:3, :3]
-    centers, radii = located.center_m @ rotation.T + view.from_color[:3, 3], located.diameter_m / 2
-    half_cells = centers[:, 2] * cells.side / cells.lens[0] / 2
-    needed = gripper.clearance_m + np.hypot(half_cells, located.sigma_m)
-    # A narrow corridor ends where its rim meets the skin, a wide one at the equator.
-    starts = np.sqrt((radii**2 - gripper.clearance_m**2).clip(0))
-    skins = radii + (3.5 * located.sigma_m).clip(*BUMPS_M)
-    targets = np.column_stack([centers, skins, starts, radii + gripper.corridor_m, needed])
-    fan = _fan(gripper.max_tilt_deg)
-    ways_out, corridors = np.full((len(targets), 3), np.nan), np.zeros(len(targets), int)
-    ways = np.empty((6, max(fan.shape[1], LANES)), np.float32)
-    _search_all(cells, targets.astype(np.float32), fan, ways, ways_out, corridors)
-    approaches = -ways_out @ rotation
-    return approaches / np.linalg.norm(approaches, axis=1, keepdims=True), corridors
+    count, fan = len(located.reason), _fan(gripper.max_tilt_deg)
+    approaches, corridors = np.full((count, 3), np.nan), np.zeros(count, int)
+    if count:
+        cells = Cells.of(frame, DepthView.of(frame, located.alignment))
+        fruit = located.center_m, located.diameter_m, located.sigma_m
+        size = float(gripper.clearance_m), float(gripper.corridor_m)
+        ways = np.empty((5, fan.shape[1]), np.float32)
+        _search_all(cells, *fruit, size, fan, ways, approaches, corridors)
+    return approaches, corridors
 
 
 @lru_cache(maxsize=4)
@@ -72,20 +71,50 @@ def _fan(max_tilt_deg: float) -> NDArray:
 @kernel
 def _search_all(
     cells: Cells,
-    targets: NDArray,
+    centers: NDArray,
+    diameters: NDArray,
+    sigmas: NDArray,
+    size: tuple[float, float],
     fan: NDArray,
     ways: NDArray,
-    ways_out: NDArray,
+    approaches: NDArray,
     corridors: NDArray,
 ) -> None:
-    for row in range(len(targets)):
-        values = targets[row]
-        target = Target(vector(values), values[3], values[4], values[5], values[6])
-        if target.radius > 0:
+    widen_vectors()
+    pool(cells)
+    for row in range(len(centers)):
+        if diameters[row] > 0:
+            target = _target(cells, centers[row], diameters[row] / 2, sigmas[row], size)
             _aim(fan, target.center, ways)
             best, corridors[row] = _search(cells, target, fan[3], ways)
+            out = turned(cells.source.to_color, ways[0, best], ways[1, best], ways[2, best])
             for axis in range(3):
-                ways_out[row, axis] = ways[axis, best]
+                approaches[row, axis] = -out[axis] / math.sqrt(dot(out, out))
+
+
+@step
+def _target(
+    cells: Cells, center: NDArray, radius: float, sigma: float, size: tuple[float, float]
+) -> Target:
+    clearance, length = size
+    x, y, z = transformed(cells.source.from_color, center[0], center[1], center[2])
+    skin = radius + clamp(3.5 * sigma, BUMPS_M[0], BUMPS_M[1])
+    noisy = skin + NOISE_M * at_least(x * x + y * y + z * z, 1.0)
+    # A narrow corridor ends where its rim meets the skin, a wide one at the equator.
+    start = math.sqrt(at_least(radius**2 - clearance**2, 0.0))
+    cell = z * cells.side / cells.source.lens[0]
+    free = math.sqrt(clearance**2 + (0.75 * cell) ** 2)  # Or a needle would slip between cells.
+    needed = free + MARGIN_CELLS * cell
+    return Target(
+        (single(x), single(y), single(z)),
+        single(skin),
+        single(noisy),
+        single(start),
+        single(radius + length),
+        single(needed),
+        single(needed**2 - free**2),
+        single(clearance * min(cell, clearance / 2)),
+    )
 
 
 @step
@@ -108,29 +137,35 @@ def _search(cells: Cells, target: Target, tilts: NDArray, ways: NDArray) -> tupl
     Scanning a corridor is dear, but the worst shadow in one rules out most of the others too. So
     keep an upper bound on each one's room, and scan only the most promising.
     """
-    x, y, z, bounds, scanned, gaps = ways[0], ways[1], ways[2], ways[3], ways[4], ways[5]
+    x, y, z, bounds, scanned = ways[0], ways[1], ways[2], ways[3], ways[4]
     for way in range(len(tilts)):
         over_stalk = y[way] < min(y[0], -math.sin(math.radians(MAX_DESCENT_DEG)))
         bounds[way], scanned[way] = 0 if over_stalk else target.needed + SPARE_M, 0
     nearest_m = math.sqrt(dot(target.center, target.center)) - target.end - target.needed
     failure = Corridor.UNSEEN.value
     while True:
-        best, best_worth = -1, -1.0
-        for way in range(len(tilts)):
-            worth = bounds[way] - ROOM_FOR_TILT_M * tilts[way] + GOOD_ENOUGH_M * scanned[way]
-            if bounds[way] >= target.needed and worth > best_worth:
-                best, best_worth = way, worth
+        best = _most_promising(bounds, scanned, tilts, target.needed)
         if best < 0:
             return 0, failure
         if scanned[best]:
             return best, Corridor.CLEAR.value
-        room, ray, range_m = free_radius(
-            cells, target, (x[best], y[best], z[best]), bounds[best], gaps
-        )
+        room, ray, range_m = free_radius(cells, target, (x[best], y[best], z[best]), bounds[best])
         bounds[best], scanned[best] = room, 1
-        if best == 0 and range_m > max(0, nearest_m):
+        if best == 0 and range_m > max(UNKNOWN_M, nearest_m):
             failure = Corridor.BLOCKED.value
         if range_m >= 0:
             for way in range(len(tilts)):
                 gap = squared_gap(target, (x[way], y[way], z[way]), ray, range_m)
-                bounds[way] = min(bounds[way], math.sqrt(gap))
+                bounds[way] = clamp(math.sqrt(gap), single(0), bounds[way])
+
+
+@step
+def _most_promising(bounds: NDArray, scanned: NDArray, tilts: NDArray, needed: float) -> int:
+    """Or -1. A way's worth and its number share an integer, so that the loop runs on vectors."""
+    best = np.int32(-1)
+    for way in range(len(tilts)):
+        worth = bounds[way] - single(ROOM_FOR_TILT_M) * tilts[way]
+        worth += single(GOOD_ENOUGH_M) * scanned[way] + single(0.01)
+        rank = np.int32(np.int32(worth * single(1e5)) << 12 | way)
+        best = max(best, rank if bounds[way] >= needed else np.int32(-1))
+    return best & 0xFFF if best >= 0 else -1

@@ -1,7 +1,14 @@
-"""Where we reach into numba, to compile less, load faster and never run stale code."""
+"""Where we reach into numba, to compile less, load faster and never run stale code.
+
+None of this is public there, so `pyproject.toml` holds numba to the release that was tested.
+"""
 
 import hashlib
+import logging
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,17 +18,41 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.extending import is_jitted
 
+_TOOLS = Path(__file__).with_name("kernel.py")
 
-class KernelCache(FunctionCache):
+log = logging.getLogger(__name__)
+
+
+def cache_on_disk(compiled: Any) -> None:
+    """Beside the source, or else in the user's cache. If neither can be written, in memory only."""
+    with suppress(RuntimeError):
+        compiled._cache = _KernelCache(compiled.py_func)
+
+
+class _KernelCache(FunctionCache):
     def _index_key(self, signature: Any, codegen: Any) -> tuple:
         """Numba itself notices changes in the kernel's own file only."""
-        digest = hashlib.sha256(repr(list(_ingredients(self._py_func, set()))).encode()).digest()
+        ingredients = [_TOOLS.read_bytes(), *_ingredients(self._py_func, set())]
+        digest = hashlib.sha256(repr(ingredients).encode()).digest()
         return super()._index_key(signature, codegen), digest
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        """A full disk costs the cache, not the run."""
+        with suppress(OSError):
+            super().save_overload(signature, result)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Without first importing the whole compiler and scipy: a kernel needs neither to run."""
         with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+            if result := self._load_overload(signature, context):
+                return result
+        _announce_compiling()
+        return None
+
+
+@cache
+def _announce_compiling() -> None:
+    log.info("Compiling the geometry code, which takes up to half a minute after an install.")
 
 
 def _ingredients(function: Callable, visited: set[Callable]) -> Iterator[object]:
@@ -40,6 +71,9 @@ class _StepLibrary(JITCodeLibrary):
     """Left as it was written. Numba would optimise and assemble a step for each level of calls."""
 
     codegen = SimpleNamespace(set_env=lambda *_: None)  # There is no machine code to tell.
+
+    def _optimize_functions(self, _: Any) -> None:
+        pass
 
     def _optimize_final_module(self) -> None:
         pass

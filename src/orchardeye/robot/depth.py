@@ -50,12 +50,18 @@ def ray_table(lens: Lens) -> NDArray:
 
 
 @step
-def transformed(matrix: NDArray, x: float, y: float, z: float) -> tuple[float, float, float]:
+def turned(matrix: NDArray, x: float, y: float, z: float) -> tuple[float, float, float]:
     return (
-        matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z + matrix[0, 3],
-        matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] * z + matrix[1, 3],
-        matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2] * z + matrix[2, 3],
+        matrix[0, 0] * x + matrix[0, 1] * y + matrix[0, 2] * z,
+        matrix[1, 0] * x + matrix[1, 1] * y + matrix[1, 2] * z,
+        matrix[2, 0] * x + matrix[2, 1] * y + matrix[2, 2] * z,
     )
+
+
+@step
+def transformed(matrix: NDArray, x: float, y: float, z: float) -> tuple[float, float, float]:
+    x, y, z = turned(matrix, x, y, z)
+    return x + matrix[0, 3], y + matrix[1, 3], z + matrix[2, 3]
 
 
 @step

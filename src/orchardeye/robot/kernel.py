@@ -10,7 +10,7 @@ from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from orchardeye.robot.compiling import KernelCache, StepCompiler
+from orchardeye.robot.compiling import StepCompiler, cache_on_disk
 
 type Record = Any
 """One row of a structured array."""
@@ -28,7 +28,7 @@ _OPTIONS: dict[str, Any] = {
 def kernel[F: Callable](function: F) -> F:
     """For a function that Python calls. It is compiled on first use, and cached on disk."""
     compiled: Any = njit(nogil=True, **_OPTIONS)(function)
-    compiled._cache = KernelCache(function)
+    cache_on_disk(compiled)
     return compiled
 
 
@@ -76,6 +76,16 @@ def prefetch(_: Any, array: Any, offset: Any) -> Any:
         builder.call(function, [place, *map(cgutils.int32_t, (0, 3, 1))])  # Read, keep, data.
 
     return types.void(array, types.intp), build
+
+
+@intrinsic
+def widen_vectors(_: Any) -> Any:
+    """In a kernel: use 512-bit vectors where the CPU has them. On Intel's, LLVM would not."""
+
+    def build(_: Any, builder: Any, *__: Any) -> None:
+        builder.function.attributes.update(['"prefer-vector-width"="512"'])
+
+    return types.void(), build
 
 
 @step

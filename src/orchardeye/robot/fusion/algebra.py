@@ -5,7 +5,9 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from orchardeye.robot.kernel import single, step
+from orchardeye.robot.kernel import scratch, single, step
+
+MOST_ROWS = 16
 
 
 @step
@@ -53,22 +55,25 @@ def multiply_out(columns: NDArray, normal: NDArray) -> None:
             total = single(0)
             for i in range(columns.shape[1]):
                 total += columns[a, i] * columns[b, i]
-            normal[a, b] = total
+            normal[a, b] = normal[b, a] = total
 
 
 @step
 def solve(normal: NDArray) -> None:
     """Factor the lower triangle in place, as LDL'. The last row becomes the solution, followed by
     the sum of squares that remains; the diagonal, the inverse of D."""
-    last = np.uint64(len(normal) - 1)
-    one = np.uint64(1)
+    size = np.uint64(len(normal))
+    one, column = np.uint64(1), scratch(np.float64, MOST_ROWS)
+    last = size - one
     for pivot in range(last):
         inverse = normal[pivot, pivot] = 1 / normal[pivot, pivot]
-        for a in range(pivot + one, last + one):
-            normal[pivot, a] = normal[a, pivot]
-            factor = normal[a, pivot] = normal[a, pivot] * inverse
-            for b in range(pivot + one, a + one):
-                normal[a, b] -= factor * normal[pivot, b]
+        for b in range(size):
+            column[b] = normal[b, pivot] if b > pivot else 0.0
+        for a in range(pivot + one, size):
+            factor = normal[a, pivot] * inverse
+            # Whole rows: loops of one length run on vectors without stalling.
+            for b in range(size):
+                normal[a, b] = factor if b == pivot else normal[a, b] - factor * column[b]
     for back in range(one, last):
         a = last - back
         for b in range(a):

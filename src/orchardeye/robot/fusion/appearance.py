@@ -13,7 +13,7 @@ from orchardeye.robot.fusion.pixels import Pixels
 from orchardeye.robot.fusion.records import CELLS, GRID, SIGHT, SPOKES
 from orchardeye.robot.fusion.sightlines import aim
 from orchardeye.robot.fusion.skin import OVAL, correct_skin
-from orchardeye.robot.kernel import kernel, scratch
+from orchardeye.robot.kernel import kernel, scratch, widen_vectors
 
 _AMPLE_SCALE = 0.02
 """A box larger than this is no easier to measure."""
@@ -32,6 +32,7 @@ def look(frame: Frame, detections: Detections) -> NDArray:
 
 @kernel
 def _look(pixels: Pixels, bins: NDArray, masked: bool, sights: NDArray) -> None:
+    widen_vectors()
     counts, odds = scratch(np.float32, 2, BINS), scratch(np.float32, BINS)
     fill(counts, 0.0)
     for sight in sights:

@@ -14,7 +14,7 @@ from orchardeye.robot.fusion.records import FIT
 from orchardeye.robot.fusion.shape import RADIUS, SHEAR, SQUAT, TAPER, UNKNOWNS, X, Y, Z
 from orchardeye.robot.fusion.sightlines import direction
 from orchardeye.robot.fusion.verdict import LEAST_READINGS, weigh_doubts
-from orchardeye.robot.kernel import Record, kernel, scratch, single, step
+from orchardeye.robot.kernel import Record, kernel, scratch, single, step, widen_vectors
 
 
 def measure(
@@ -35,6 +35,7 @@ def _measure(
     population: Population,
     fits: NDArray,
 ) -> None:
+    widen_vectors()
     points = scratch(single, 4, CAPACITY)
     mean, spread = scratch(np.float64, UNKNOWNS), scratch(np.float64, UNKNOWNS)
     # Small enough to see the leaves before a fruit, and a fruit that is too small for its crop.
