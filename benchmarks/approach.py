@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from orchardeye import Picker
 from orchardeye.robot.arm import Gripper
 from orchardeye.robot.sim.canopy import Canopy
+from orchardeye.robot.sim.mesh import STALK
 from orchardeye.robot.sim.render import render
 from orchardeye.robot.sim.sensor import Sensor
 
@@ -42,8 +43,8 @@ def approaches_to(center):
 
 
 def judge(seed: int, picker: Picker):
-    """For each sensor and fruit: pickable, hits, truly clear straight on, truly clear at all."""
-    canopy, surfaces = Canopy(seed), {}
+    """For each sensor and fruit: pickable, what it hits, and how it can truly be reached."""
+    canopy, known = Canopy(seed), {}
     for name, sensor in SENSORS.items():
         frame, truth = render(canopy, sensor)
         truth = truth[truth.visible > 0.15]
@@ -51,33 +52,41 @@ def judge(seed: int, picker: Picker):
         in_view = (abs(truth.center_m[:, :2] / truth.center_m[:, 2:]) < (0.6, 0.55)).all(axis=1)
         for row in np.flatnonzero((truth.visible >= 0.4) & in_view):
             number, center, radius = truth.ids[row], truth.center_m[row], truth.diameter_m[row] / 2
-            if number not in surfaces:
+            if number not in known:
                 points, owners = canopy.surface_points(center, radius + GRIPPER.corridor_m + 0.01)
-                surfaces[number] = points[owners != number].astype(np.float32)
-            around, fruit = surfaces[number], fruits[tuple(truth.boxes[row])]
-            hits = fruit.pickable and not is_clear(
-                around, fruit.center_m, fruit.diameter_m / 2, fruit.approach
+                around, owners = points[owners != number].astype("f4"), owners[owners != number]
+                ways = (is_clear(around, center, radius, way) for way in approaches_to(center))
+                straight = next(ways)
+                known[number] = around, around[owners != STALK], straight, straight or any(ways)
+            *surfaces, straight, somehow = known[number]
+            fruit = fruits[tuple(truth.boxes[row])]
+            hits = (
+                fruit.pickable
+                and not is_clear(some, fruit.center_m, fruit.diameter_m / 2, fruit.approach)
+                for some in surfaces
             )
-            ways = (is_clear(around, center, radius, way) for way in approaches_to(center))
-            straight = next(ways)
-            yield name, (fruit.pickable, hits, straight, straight or any(ways))
+            yield name, (fruit.pickable, *hits, straight, somehow, truth.visible[row] >= 0.7)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--canopies", type=int, default=10)
+    parser.add_argument("--canopies", type=int, default=20)
     picker, verdicts = Picker("apple"), {name: [] for name in SENSORS}
     for seed in range(100, 100 + parser.parse_args().canopies):
         for name, verdict in judge(seed, picker):
             verdicts[name].append(verdict)
     for name, rows in verdicts.items():
-        pickable, hits, straight, somehow = np.array(rows).T
+        pickable, hits, hard_hits, straight, somehow, plain = np.array(rows).T
         print(
             f"{name}: {hits.sum()} of {pickable.sum()} clear approaches hit something "
-            f"({hits[pickable].mean():.1%}). Pickable: {pickable[straight].mean():.1%} of the "
-            f"{straight.sum()} truly clear straight on, {pickable[somehow].mean():.1%} of the "
-            f"{somehow.sum()} truly clear from some side, seen or not"
+            f"({hits[pickable].mean():.1%}), {hard_hits.sum()} of them more than a stalk. Pickable:"
         )
+        for group, chosen in {
+            "truly clear from some side, seen or not": somehow,
+            "of those that are 70% visible": somehow & plain,
+            "truly clear straight on": straight,
+        }.items():
+            print(f"  {pickable[chosen].mean():.1%} of the {chosen.sum()} {group}")
 
 
 if __name__ == "__main__":

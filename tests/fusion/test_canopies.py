@@ -1,5 +1,8 @@
 """Accuracy and honesty among leaves, simulated and real."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -14,14 +17,19 @@ from orchardeye.robot.sim.render import render
 from orchardeye.robot.sim.sensor import Sensor
 
 
+@cache
+def scene(seed, misalignment_deg):
+    canopy = Canopy(seed, growth=Growth(distance_m=(0.8, 1.4), fruit_per_m=50))
+    return render(canopy, Sensor(misalignment_deg=misalignment_deg))
+
+
 @pytest.mark.parametrize(
     ("misalignment_deg", "median_mm", "most_mm"), [((0, 0), 2, 5), ((0.3, -0.4), 3, 8)]
 )
 def test_boxes_alone_in_a_simulated_canopy(misalignment_deg, median_mm, most_mm):
     tables = []
     for seed in (500, 501):
-        canopy = Canopy(seed, growth=Growth(distance_m=(0.8, 1.4), fruit_per_m=50))
-        frame, truth = render(canopy, Sensor(misalignment_deg=misalignment_deg))
+        frame, truth = scene(seed, misalignment_deg)
         located = locate_fruit(frame, truth.detections(), load_crop("apple"))
         errors = np.linalg.norm(located.center_m - truth.center_m, axis=1)
         assert np.nanmax(errors) < 0.04, "not even a nearly hidden fruit gets a leaf's place"
@@ -35,6 +43,13 @@ def test_boxes_alone_in_a_simulated_canopy(misalignment_deg, median_mm, most_mm)
     assert (errors < 2 * sigmas).mean() >= 0.9
     assert np.median(sigmas) < 3 * np.median(errors)
     assert abs(visible).mean() < 0.06
+
+
+@pytest.mark.parametrize(("own", "other"), [(500, 501), (501, 500)])
+def test_the_depth_of_another_canopy_locates_nothing(own, other):
+    (frame, truth), (wrong, _) = scene(own, (0, 0)), scene(other, (0, 0))
+    mixed = replace(frame, depth=wrong.depth)
+    assert not locate_fruit(mixed, truth.detections(), load_crop("apple")).found.any()
 
 
 def test_real_apples_in_their_labelled_boxes(data):

@@ -84,6 +84,18 @@ def test_a_box_on_a_leaf():
     assert reason(frame, detections_of([(295, 155, 345, 205)])) == Refusal.NOT_FRUIT
 
 
+def test_green_among_red_fruit_is_trusted_less():
+    frame, detections, _ = photograph(ROW)
+    rgb, (left, top, right, bottom) = frame.color.copy(), detections.boxes[0].astype(int)
+    window = rgb[top - 2 : bottom + 2, left - 2 : right + 2]
+    window[window[..., 0] > 150] = 70, 170, 60
+    red, green = (
+        locate_fruit(f, detections, ANY_FRUIT) for f in (frame, replace(frame, color=rgb))
+    )
+    assert green.sigma_m[0] > 1.3 * red.sigma_m[0]
+    assert green.sigma_m[1:] == pytest.approx(red.sigma_m[1:], rel=0.1)
+
+
 def test_a_sliver_of_a_fruit():
     frame, _, _ = photograph([BALL, Leaf((0.068, -0.028, 0.85), (0.048, 0.09))])
     assert reason(frame, photograph([BALL])[1])

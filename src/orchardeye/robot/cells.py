@@ -21,8 +21,8 @@ EDGE_CELLS, EDGE_M = 2, 0.015
 """A sensor drops a strip up to this wide along every edge that is at least this deep."""
 LONELY_M = 0.03
 """A cell this far before all its neighbours mixes something thin with what lies behind it."""
-REGISTERED_BASELINE_M = 0.035
-"""Depth that was measured from this far aside has holes where only the colour camera saw."""
+REGISTERED_BASELINE_M, REGISTERED_EDGE_CELLS = 0.035, 4
+"""Registering widens those strips, and adds holes where only the colour camera saw."""
 LANES = 16
 """Cells that are read at a time. Rows are padded by as many."""
 _RAY_ROWS = 4
@@ -38,18 +38,21 @@ class Cells(NamedTuple):
     """For `cell_ray`: `(rows, 2, W)`, the x and y at z = 1 along every few rows of cells."""
     side: int
     source: DepthView
+    edge_cells: int
     parallax: float
-    """The width in cells of the hole beside an edge, for each unit of `1 / steps` across it."""
+    """How many cells wider the hole beside an edge is, for each unit of `1 / steps` across it."""
 
     @staticmethod
     def of(frame: Frame, view: DepthView) -> Cells:
         """Unfilled until `pool` is called."""
         lens = frame.camera.depth or frame.camera.color
-        side = max(1, round(lens.fx * CELL_RAD))
+        side = min(max(1, round(lens.fx * CELL_RAD)), *lens.size)
         rays = _cell_rays(lens, side)
         steps, trusted = np.empty((2, lens.height // side, rays.shape[2]), np.uint16)
-        baseline_m = 0 if frame.camera.depth else REGISTERED_BASELINE_M
-        return Cells(steps, trusted, rays, side, view, baseline_m * lens.fx / (side * view.scale_m))
+        if frame.camera.depth:
+            return Cells(steps, trusted, rays, side, view, EDGE_CELLS, 0.0)
+        parallax = REGISTERED_BASELINE_M * lens.fx / (side * view.scale_m)
+        return Cells(steps, trusted, rays, side, view, REGISTERED_EDGE_CELLS, parallax)
 
 
 @lru_cache(maxsize=4)
@@ -76,35 +79,32 @@ def cell_ray(cells: Cells, row: int, column: int) -> tuple[Vector, float]:
 @step
 def pool(cells: Cells) -> None:
     """Four pixels of each cell: a depth sensor resolves no finer, whatever its image's size."""
-    depth, steps, side = cells.source.depth, cells.steps, np.uint64(cells.side)
-    half, line = np.uint64(cells.side // 2), scratch(np.uint16, MAX_SIDE)
-    height, width = len(steps), np.uint64(steps.shape[1] - LANES)
-    for row in range(height):
-        upper, lower, pooled = (
-            depth[row * cells.side],
-            depth[np.uint64(row) * side + half],
-            steps[row],
-        )
-        for x in range(np.uint64(len(upper) - cells.side // 2)):
-            line[x] = _nearer(
-                _nearer(upper[x], upper[x + half]), _nearer(lower[x], lower[x + half])
-            )
+    depth, side, half = cells.source.depth, np.uint64(cells.side), np.uint64(cells.side // 2)
+    line, width = scratch(np.uint16, MAX_SIDE), np.uint64(cells.steps.shape[1] - LANES)
+    for row in range(np.uint64(len(cells.steps))):
+        upper, lower, pooled = depth[row * side], depth[row * side + half], cells.steps[row]
+        for x in range(np.uint64(len(upper)) - half):
+            left = _nearer(upper[x], lower[x])
+            line[x] = _nearer(left, _nearer(upper[x + half], lower[x + half]))
         for column in range(width):
             pooled[column] = line[column * side]
         for column in range(width, np.uint64(len(pooled))):
             pooled[column] = cells.trusted[row, column] = 0
+    _doubt_lonely(cells, width)
+
+
+@step
+def _doubt_lonely(cells: Cells, width: np.uint64) -> None:
+    steps, last, one = cells.steps, len(cells.steps) - 1, np.uint64(1)
     lonely = np.uint16(min(LONELY_M / cells.source.scale_m, 2**15))
-    for row in range(height):
-        # The border has itself for a neighbour.
-        above, level, below = steps[max(row - 1, 0)], steps[row], steps[min(row + 1, height - 1)]
-        trusted, one = cells.trusted[row], np.uint64(1)
+    for row in range(len(steps)):
+        above, level, below = steps[max(row - 1, 0)], steps[row], steps[min(row + 1, last)]
+        trusted = cells.trusted[row]
         trusted[0] = level[0]
         for at in range(one, width):
-            around = _nearer(
-                _nearer(above[at], below[at]), _nearer(level[at - one], level[at + one])
-            )
-            left = _nearer(above[at - one], below[at - one])
-            around = _nearer(around, _nearer(left, _nearer(above[at + one], below[at + one])))
+            left = _nearer(_nearer(above[at - one], below[at - one]), level[at - one])
+            right = _nearer(_nearer(above[at + one], below[at + one]), level[at + one])
+            around = _nearer(_nearer(left, right), _nearer(above[at], below[at]))
             alone = (around > level[at]) & (np.uint16(around - level[at]) > lonely)
             trusted[at] = min(level[at], np.uint16(1)) if alone else level[at]
 
@@ -121,11 +121,9 @@ def smoothed(cells: Cells, row: int, column: int) -> float:
     total, count, side, depth = 0, 0, cells.side, cells.source.depth
     (height, width), stride = depth.shape, max(1, side // 2)
     for i in range(-1, 3):
+        line = depth[np.uint64(max(0, min(row * side + i * stride, height - 1)))]
         for j in range(-1, 3):
-            y, x = row * side + i * stride, column * side + j * stride
-            steps = depth[
-                np.uint64(max(0, min(y, height - 1))), np.uint64(max(0, min(x, width - 1)))
-            ]
+            steps = line[np.uint64(max(0, min(column * side + j * stride, width - 1)))]
             total, count = total + steps, count + (steps > 0)
     return total / count
 
@@ -136,11 +134,8 @@ def bridged(cells: Cells, row: int, column: int, fruit_z: float, radius: float) 
 
     Any other hole may be a twig or a leaf seen edge on, at any distance.
     """
-    scale_m, glare_cells = (
-        cells.source.scale_m,
-        radius * cells.source.lens[0] / (fruit_z * cells.side),
-    )
-    limit = int(glare_cells) + EDGE_CELLS
+    glare_cells = radius * cells.source.lens[0] / (fruit_z * cells.side)
+    scale_m, limit = cells.source.scale_m, int(glare_cells) + cells.edge_cells
     nearest, beside, widest, level, at_edge = math.inf, math.inf, 0, 0.0, False
     for line in range(4):
         down, right = (0, 1, 1, -1)[line], (1, 0, 1, 1)[line]
@@ -153,13 +148,13 @@ def bridged(cells: Cells, row: int, column: int, fruit_z: float, radius: float) 
         beside = min(beside, first) if first and before == 1 else beside
         beside = min(beside, last) if last and after == 1 else beside
         if first and last and abs(first - last) * scale_m > EDGE_M:
-            parallax = 0 if down else cells.parallax * abs(1 / first - 1 / last)
-            if width <= EDGE_CELLS + parallax and not at_edge:
+            parallax = right * cells.parallax * abs(1 / first - 1 / last)
+            if width <= cells.edge_cells + parallax and not at_edge:
                 beside, at_edge = min(beside, first, last), True
     if at_edge:
         return beside
-    if abs(nearest * scale_m - fruit_z) < 2 * radius:
-        return level if widest <= glare_cells else 0.0
+    if abs(nearest * scale_m - fruit_z) < 2 * radius and widest <= glare_cells:
+        return level if (level - nearest) * scale_m < radius / 2 else nearest
     return nearest if widest <= EDGE_CELLS else 0.0
 
 

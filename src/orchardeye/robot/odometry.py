@@ -2,16 +2,20 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from orchardeye.robot.depth import IDENTITY, transformed
+from orchardeye.robot.fusion.algebra import fill
 from orchardeye.robot.kernel import kernel
-from orchardeye.robot.vectors import moved, squared_distance
+from orchardeye.robot.vectors import squared_distance, vector
 
 GATE = 0.6
 """Fruit are solid, so two places within this many diameters hold the same one."""
 _VOTERS = 30
 _AGREEMENT_M = 0.01
+_NOISE_M = 0.003
 _STIFFNESS_M2 = 0.01
 """Holds the rotation still about any axis that the fruit do not spread around."""
 
@@ -48,25 +52,24 @@ def _settled(
 ) -> Alignment:
     """Match and fit by turns, starting from `shift`."""
     move, nearest = np.eye(4), np.empty(len(seen), int)
-    move[:3, 3] = shift
+    move[:3, 3], sums = shift, np.empty((4, 4))
     for _ in range(rounds):
-        _find_nearest(moved(move, seen), GATE * diameters, known, nearest)
-        rows = np.flatnonzero(nearest >= 0)
-        sources, targets, misses = seen[rows], known[nearest[rows]], np.zeros(len(rows))
-        for _ in range(2 if len(rows) else 0):
-            move = _fitted(sources, targets, 1 / (misses + 0.003**2))
-            misses = np.square(moved(move, sources) - targets).sum(axis=1)
-    return Alignment(move, rows, int((misses < _AGREEMENT_M**2).sum()))
+        _find_nearest(move, seen, diameters, known, nearest)
+        count = np.count_nonzero(nearest >= 0)
+        for robust in (False, True) if count else ():
+            _add_up(move, seen, known, nearest, robust, sums)
+            move = _fitted(sums / sums[3, 3], count)
+    agreeing = _add_up(move, seen, known, nearest, False, sums)
+    return Alignment(move, (nearest >= 0).nonzero()[0], agreeing)
 
 
-def _fitted(sources: NDArray, targets: NDArray, weights: NDArray) -> NDArray:
-    """Kabsch's method, with a pull towards no rotation."""
-    shares = weights / weights.sum()
-    source, target, move = shares @ sources, shares @ targets, np.eye(4)
-    spread = (shares * (targets - target).T) @ (sources - source) * len(shares)
-    left, _, right = np.linalg.svd(spread + _STIFFNESS_M2 * move[:3, :3])
-    move[:3, :3] = left @ right
-    move[:3, 3] = target - move[:3, :3] @ source
+def _fitted(means: NDArray, count: int) -> NDArray:
+    """Kabsch's method on the weighted means of `_add_up`, with a pull towards no rotation."""
+    source, target, move = means[3, :3], means[:3, 3], IDENTITY.copy()
+    spread = (means[:3, :3] - target[:, None] * source) * count
+    _, left, right = cv2.SVDecomp(spread + _STIFFNESS_M2 * move[:3, :3])
+    move[:3, :3] = rotation = left @ right
+    move[:3, 3] = target - rotation @ source
     return move
 
 
@@ -80,13 +83,38 @@ def _voted_shift(seen: NDArray, known: NDArray, max_shift_m: float) -> NDArray:
 
 
 @kernel
-def _find_nearest(seen: NDArray, gates: NDArray, known: NDArray, nearest: NDArray) -> None:
+def _find_nearest(
+    move: NDArray, seen: NDArray, diameters: NDArray, known: NDArray, nearest: NDArray
+) -> None:
     for row in range(len(seen)):
-        nearest[row], least = -1, gates[row] ** 2
+        place = transformed(move, seen[row, 0], seen[row, 1], seen[row, 2])
+        nearest[row], least = -1, (GATE * diameters[row]) ** 2
         for column in range(len(known)):
-            distance = squared_distance(seen[row], known[column])
+            distance = squared_distance(place, known[column])
             if distance < least:
                 nearest[row], least = column, distance
+
+
+@kernel
+def _add_up(
+    move: NDArray, seen: NDArray, known: NDArray, nearest: NDArray, robust: bool, sums: NDArray
+) -> int:
+    """Sum the outer products of the pairs, each point with a 1 added. Returns how many agree.
+
+    If `robust`, a pair counts the less, the further `move` leaves it apart.
+    """
+    agreeing = 0
+    fill(sums, 0.0)
+    for row in range(len(seen)):
+        if nearest[row] >= 0:
+            source, target = vector(seen[row]), vector(known[nearest[row]])
+            miss = squared_distance(transformed(move, source[0], source[1], source[2]), target)
+            agreeing += miss < _AGREEMENT_M**2
+            weight = 1 / (miss * robust + _NOISE_M**2)
+            for a, first in enumerate((*target, 1.0)):
+                for b, second in enumerate((*source, 1.0)):
+                    sums[a, b] += weight * first * second
+    return agreeing
 
 
 @kernel

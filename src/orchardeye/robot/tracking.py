@@ -28,11 +28,10 @@ COAST_S = 0.5
 class Tracker:
     def __init__(self) -> None:
         self._next_id, self._frame = 1, 0
-        self._tracks = np.zeros(MAX_TRACKS, TRACK)
         self._restart()
 
     def _restart(self) -> None:
-        self._tracks["last_seen"] = 0
+        self._tracks = np.zeros(0, TRACK)
         self._time_s, self._in_world = -math.inf, False
         self._vehicle, self._velocity = np.eye(4), np.zeros(3)
 
@@ -66,7 +65,7 @@ class Tracker:
         max_shift_m = MAX_POSE_ERROR_M if in_world else MAX_JUMP_M
         alignment = align(centers, located["diameter"], known, expected, max_shift_m)
         if alignment is None and not in_world:
-            self._tracks["last_seen"], near = 0, near[:0]  # Lost: a match would be by chance.
+            self._tracks, near = self._tracks[:0], near[:0]  # Lost: a match would be by chance.
         elif alignment and (not in_world or alignment.agreeing >= OVERRULING):
             pose = self._drive(alignment, elapsed, centers, located["sigma"]) @ pose
 
@@ -81,11 +80,9 @@ class Tracker:
         return self._tracks["id"][slots], _carried(np.linalg.inv(pose), seen), pose
 
     def _slots_near(self, pose: NDArray, range_m: float) -> NDArray:
-        slots = np.flatnonzero(self._tracks["last_seen"])
-        offsets = self._tracks["center"][slots] - pose[:3, 3]
+        offsets = self._tracks["center"] - pose[:3, 3]
         near = np.vecdot(offsets, offsets) < (range_m + MAX_JUMP_M) ** 2
-        recent = self._tracks["last_seen"][slots] == self._frame - 1
-        return slots[near | recent]
+        return (near | (self._tracks["last_seen"] == self._frame - 1)).nonzero()[0]
 
     def _drive(
         self, found: Alignment, elapsed: float, centers: NDArray, sigmas: NDArray
@@ -102,12 +99,17 @@ class Tracker:
         return move
 
     def _start_tracks(self, slots: NDArray) -> None:
-        new, last_seen = slots < 0, self._tracks["last_seen"]
-        last_seen[slots[~new]] = self._frame
-        if count := int(new.sum()):
-            slots[new] = free = np.argpartition(last_seen, count - 1)[:count]
-            self._tracks[free] = 0
-            self._tracks["id"][free], last_seen[free] = self.new_ids(count), self._frame
+        new = slots < 0
+        self._tracks["last_seen"][slots[~new]] = self._frame
+        if not (count := np.count_nonzero(new)):
+            return
+        if (size := len(self._tracks)) < MAX_TRACKS:
+            grown = np.zeros(min(size + count, MAX_TRACKS), TRACK)
+            grown[:size], self._tracks = self._tracks, grown
+        tracks = self._tracks
+        slots[new] = free = np.argpartition(tracks["last_seen"], count - 1)[:count]
+        tracks[free] = 0
+        tracks["id"][free], tracks["last_seen"][free] = self.new_ids(count), self._frame
 
 
 def _carried(pose: NDArray, seen: NDArray) -> NDArray:

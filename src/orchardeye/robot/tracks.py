@@ -38,7 +38,7 @@ SIGHTING = np.dtype(
 TRACK = np.dtype(
     [
         ("id", int),
-        ("last_seen", int),  # A frame's number; 0 for a free slot.
+        ("last_seen", int),  # A frame's number.
         ("support", int),  # How many contrary sightings it takes to move it; 0 until located.
         ("marked", int),
         ("center", float, 3),

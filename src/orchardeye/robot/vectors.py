@@ -28,5 +28,5 @@ def plus(point: Vector, way: Vector, length: float) -> Vector:
 
 
 @step
-def squared_distance(first: NDArray, second: NDArray) -> float:
+def squared_distance(first: NDArray | Vector, second: NDArray | Vector) -> float:
     return (first[0] - second[0]) ** 2 + (first[1] - second[1]) ** 2 + (first[2] - second[2]) ** 2

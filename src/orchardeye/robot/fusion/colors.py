@@ -11,8 +11,9 @@ from orchardeye.robot.fusion.records import BOX_CELLS, CELLS, GRID
 from orchardeye.robot.kernel import Record, clamp, prefetch, scratch, single, step
 
 _HUES, _SHADES = 20, 4
-_GREENS = (_HUES // 2 - 1) * _HUES * _SHADES
+GREENS = (_HUES // 2 - 1) * _HUES * _SHADES
 """So many of the bins, from the first, are green."""
+LEAF_LOG_ODDS = -2.0
 _BEYOND_IMAGE = _HUES * _HUES * _SHADES
 BINS = _BEYOND_IMAGE + 1
 _FAINT = 5.0
@@ -90,9 +91,9 @@ def rate_colors(counts: NDArray, odds: NDArray) -> None:
     for color in range(BINS):
         # Leaves show inside the shapes too, so a colour must be well on the way to a fruit's odds.
         odds[color] = clamp(single(2) * odds[color] - usual, single(-4), single(2))
-        other += counts[1, color] * single((odds[color] > single(1)) & (color >= _GREENS))
+        other += counts[1, color] * single((odds[color] > single(1)) & (color >= GREENS))
     # A leaf may show nowhere else. If the fruit have a colour that is not green, green is a leaf.
-    most = single(clamp(6 - other / inside * 4 / 0.15, -2.0, 2.0))
-    for color in range(_GREENS):
+    most = single(clamp(6 - other / inside * 4 / 0.15, LEAF_LOG_ODDS, 2.0))
+    for color in range(GREENS):
         odds[color] = clamp(odds[color], single(-4), most)
     odds[_BEYOND_IMAGE] = -10

@@ -49,7 +49,7 @@ def _measure(
         if count >= LEAST_READINGS and fit_fruit(sight, points, priors, fit):
             weigh_evidence(sight, points, priors.slant, fit)
             distance = _in_metres(sight, fit)
-            weigh_doubts(priors, population.unsound, distance * sight.scale, fit)
+            weigh_doubts(sight, priors, population.unsound, distance * sight.scale, fit)
             enough -= 1
 
 

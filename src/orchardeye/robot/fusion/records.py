@@ -26,6 +26,7 @@ SIGHT = np.dtype(
         ("skin", "u1", CELLS),  # A mask.
         ("colors", "u2", CELLS),  # The colour bin of each of its cells.
         ("blank", "?"),  # The picture shows nothing here.
+        ("leafy", "?"),  # It is of a green that the frame's fruit are not.
     ],
     align=True,
 )

@@ -7,6 +7,7 @@ nothing, as with green fruit among leaves, the mask or the oval in the box remai
 import numpy as np
 from numpy.typing import NDArray
 
+from orchardeye.robot.fusion.colors import GREENS, LEAF_LOG_ODDS
 from orchardeye.robot.fusion.records import BOX_CELLS, CELLS, GRID
 from orchardeye.robot.kernel import Record, clamp, scratch, single, step
 
@@ -26,10 +27,13 @@ def correct_skin(sight: Record, odds: NDArray, masked: bool) -> float:
             skin[cell] = OVAL[cell]
     for cell in range(CELLS):
         votes[cell] = odds[sight.colors[cell]]
-    alike = area = total = single(0)
+    alike = leafy = area = total = single(0)
     for cell in range(CELLS):
         alike += single(skin[cell]) * single(votes[cell] > single(0.01))
+        green = (votes[cell] <= single(LEAF_LOG_ODDS)) & (sight.colors[cell] < GREENS)
+        leafy += single(skin[cell]) * single(green)
         area += single(skin[cell])
+    sight.leafy = leafy > 0.8 * area and not sight.blank
     # A fruit that looks like none of the others is not judged by their colours.
     say = single(_LEVELS_PER_LOG_ODDS * (alike > 0.15 * area and not sight.blank))
     trust = single((_MASK_LOG_ODDS if masked else _OVAL_LOG_ODDS) * _LEVELS_PER_LOG_ODDS / 128)

@@ -36,10 +36,10 @@ _REPEATED, _LOCATED = REASONS.index(Refusal.REPEATED), REASONS.index(None)
 
 
 @step
-def weigh_doubts(priors: Priors, unsound: float, unit_m: float, fit: Record) -> None:
+def weigh_doubts(sight: Record, priors: Priors, unsound: float, unit_m: float, fit: Record) -> None:
     """Sum the signs that a fit has settled on a leaf or the background; 1 refuses it.
 
-    The weights are rounded from a logistic regression on simulated fruit and spoilt depth.
+    Most weights are rounded from a logistic regression on simulated fruit and spoilt depth.
     """
     fruit = fit.fruit
     flat = (min(1 - priors.mean[FLAT], 1.0) - fit.bulge) / hypot(fit.bulge_error, 0.15)
@@ -56,8 +56,10 @@ def weigh_doubts(priors: Priors, unsound: float, unit_m: float, fit: Record) -> 
         + 0.4 * clamp(odd_size - 1.5, 0.0, 2.0)
         + 0.35 * at_least(odd_shift - 1.5, 0.0)
         + 0.8 * at_least(fit.misfit - 0.2, 0.0)
+        + 0.5 * sight.leafy
         # Where depth fits few of the boxes, one that it does fit may well be chance.
         + 2 * at_least(unsound - 0.35, 0.0)
+        + 4 * at_least(unsound - 0.5, 0.0)
     )
     # The fit cannot know how deep the fruit is for its width, nor where a flattened cap or a
     # pear's middle truly lies. And it assumes that every edge and reading was sorted rightly.

@@ -11,7 +11,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from orchardeye.robot.sim import organs
-from orchardeye.robot.sim.mesh import Mesh, from_grids, joined, scattered, unit
+from orchardeye.robot.sim.mesh import STALK, Mesh, from_grids, joined, scattered, unit
 
 BAY_M = 0.5
 """The row is built in bays of this length, and only where it is looked at."""
@@ -103,7 +103,7 @@ class Canopy:
         centers, diameters = self.centers_m[ids], self.diameters_m[ids, None]
         skins = centers[:, None, None] + shapes @ (bases * diameters[..., None])[:, None]
         tops = centers - axes * diameters * heights[:, None] * 0.4
-        stalks = organs.wood(rng, tops, tops - axes * 0.03, 0.0013)
+        stalks = organs.wood(rng, tops, tops - axes * 0.03, 0.0013, STALK)
         return joined([from_grids(skins, colors, ids), stalks])
 
     def _foliage(self, rng: Generator, left: float, width: float) -> Mesh:

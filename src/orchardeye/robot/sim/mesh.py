@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-BACKDROP, LEAF, BRANCH = -1, -2, -3
+BACKDROP, LEAF, BRANCH, STALK = -1, -2, -3, -4
 """Owners of what is not a fruit. A fruit's surface is owned by its id."""
 
 

@@ -66,7 +66,9 @@ def leaves(rng: Generator, middles: NDArray, length_m: float) -> Mesh:
     return from_grids(middles[:, None, None] + blades @ bases[:, None], colors, LEAF)
 
 
-def wood(rng: Generator, starts: NDArray, ends: NDArray, radius_m: float) -> Mesh:
+def wood(
+    rng: Generator, starts: NDArray, ends: NDArray, radius_m: float, owner: int = BRANCH
+) -> Mesh:
     """Crooked, tapering limbs."""
     share = np.linspace(0, 1, 13)[:, None]
     bend = (
@@ -80,7 +82,7 @@ def wood(rng: Generator, starts: NDArray, ends: NDArray, radius_m: float) -> Mes
     rings = np.stack([np.cos(around), np.sin(around)], axis=1) @ bases[:, :2]
     points = spines[:, :, None] + radius_m * (1 - 0.4 * share)[..., None] * rings[:, None]
     colors = rng.normal(1, 0.12, (*points.shape[:3], 1)) * (0.42, 0.35, 0.30)
-    return from_grids(points, colors, BRANCH)
+    return from_grids(points, colors, owner)
 
 
 def _waves(rng: Generator, points: NDArray, count: int) -> NDArray:
