@@ -168,4 +168,4 @@ def _most_promising(bounds: NDArray, scanned: NDArray, tilts: NDArray, needed: f
         worth += single(GOOD_ENOUGH_M) * scanned[way] + single(0.01)
         rank = np.int32(np.int32(worth * single(1e5)) << 12 | way)
         best = max(best, rank if bounds[way] >= needed else np.int32(-1))
-    return best & 0xFFF if best >= 0 else -1
+    return int(best & 0xFFF) if best >= 0 else -1

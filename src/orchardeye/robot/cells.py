@@ -110,7 +110,7 @@ def _doubt_lonely(cells: Cells, width: np.uint64) -> None:
 
 
 @step
-def _nearer(first: int, second: int) -> np.uint16:
+def _nearer(first: np.uint16, second: np.uint16) -> np.uint16:
     """Taking one away wraps "no reading" round to the farthest."""
     return np.uint16(min(np.uint16(first - 1), np.uint16(second - 1)) + 1)
 

@@ -60,7 +60,8 @@ def _ingredients(function: Callable, visited: set[Callable]) -> Iterator[object]
     visited.add(function)
     code = function.__code__
     yield code.co_code, code.co_consts, code.co_names
-    for value in map(function.__globals__.get, code.co_names):
+    for name in filter(function.__globals__.__contains__, code.co_names):
+        value = function.__globals__[name]
         if is_jitted(value) and value.py_func not in visited:
             yield from _ingredients(value.py_func, visited)
         elif isinstance(value, np.ndarray | np.generic | float | int | tuple):

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, njit, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from orchardeye.robot.compiling import StepCompiler, cache_on_disk
 
 type Record = Any
 """One row of a structured array."""
+
+intrinsic: Any = extending.intrinsic
+"""Untyped, as a caller leaves out the first argument."""
 
 _OPTIONS: dict[str, Any] = {
     # Sums may be reordered, so that they run on vectors; NaN keeps its meaning, but
@@ -32,7 +34,8 @@ def kernel[F: Callable](function: F) -> F:
     return compiled
 
 
-step = njit(no_cpython_wrapper=True, forceinline=True, pipeline_class=StepCompiler, **_OPTIONS)
+_STEP_OPTIONS: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+step = njit(pipeline_class=StepCompiler, **_STEP_OPTIONS)
 """For a function that only kernels call."""
 
 single: Callable[[Any], Any] = np.float32

@@ -55,7 +55,7 @@ def _settled(
     move[:3, 3], sums = shift, np.empty((4, 4))
     for _ in range(rounds):
         _find_nearest(move, seen, diameters, known, nearest)
-        count = np.count_nonzero(nearest >= 0)
+        count = int(np.count_nonzero(nearest >= 0))
         for robust in (False, True) if count else ():
             _add_up(move, seen, known, nearest, robust, sums)
             move = _fitted(sums / sums[3, 3], count)

@@ -101,7 +101,7 @@ class Tracker:
     def _start_tracks(self, slots: NDArray) -> None:
         new = slots < 0
         self._tracks["last_seen"][slots[~new]] = self._frame
-        if not (count := np.count_nonzero(new)):
+        if not (count := int(np.count_nonzero(new))):
             return
         if (size := len(self._tracks)) < MAX_TRACKS:
             grown = np.zeros(min(size + count, MAX_TRACKS), TRACK)

@@ -75,9 +75,9 @@ def solve(normal: NDArray) -> None:
             for b in range(size):
                 normal[a, b] = factor if b == pivot else normal[a, b] - factor * column[b]
     for back in range(one, last):
-        a = last - back
-        for b in range(a):
-            normal[last, b] -= normal[last, a] * normal[a, b]
+        solved = last - back
+        for b in range(solved):
+            normal[last, b] -= normal[last, solved] * normal[solved, b]
 
 
 @step

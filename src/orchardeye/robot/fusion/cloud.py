@@ -70,8 +70,8 @@ def _pick(
     rows, columns = np.int64((bottom - top) / stride), np.int64((right - left) / stride)
     for i in range(rows):
         start = np.int64(top + i * stride) * width
-        for column in range(np.int64(left), np.int64(right) + 31, 32):
-            prefetch(view.depth, 2 * (start + column))
+        for offset in range(np.int64(left), np.int64(right) + 31, 32):
+            prefetch(view.depth, 2 * (start + offset))
     # Local x and y, in units of the reach, are linear in the column, the row and 1 / reading.
     xx, xy = down_y / (area * REACH), -down_x / (area * REACH)
     yx, yy = -right_y / (area * REACH), right_x / (area * REACH)

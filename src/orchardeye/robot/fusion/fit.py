@@ -15,7 +15,7 @@ from orchardeye.robot.fusion.equations import (
     side_equations,
 )
 from orchardeye.robot.fusion.guess import drop_covered, guess_distance, guess_outline
-from orchardeye.robot.fusion.priors import Priors
+from orchardeye.robot.fusion.priors import Priors, size_variance
 from orchardeye.robot.fusion.records import SPOKES
 from orchardeye.robot.fusion.shape import FLAT, RADIUS, SHIFT_X, SQUAT, UNKNOWNS, X, Y, Z
 from orchardeye.robot.kernel import Record, scratch, single, step
@@ -104,9 +104,8 @@ def _add_priors(priors: Priors, scale: float, fruit: NDArray, normal: NDArray) -
         weight = 1 / priors.spread[a] ** 2
         normal[a, a] += weight
         normal[UNKNOWNS, a] += (priors.mean[a] - fruit[a]) * weight
-    # The other fruit's sizes are a hint that an odd one may ignore.
     miss = priors.log_diameter - fruit[Z] * scale - math.log(2 * scale * fruit[RADIUS])
-    weight = 1 / (priors.log_diameter_spread**2 + miss**2 / 4)
+    weight = 1 / size_variance(priors, miss)
     normal[RADIUS, RADIUS] += weight / fruit[RADIUS] ** 2
     normal[UNKNOWNS, RADIUS] += weight * miss / fruit[RADIUS]
 

@@ -14,8 +14,8 @@ from orchardeye.robot.kernel import at_least, clamp, scratch, single, step
 _BATCH, _TRIALS, _CANDIDATES = 16, 80, 16
 _NEAR_EDGE = 0.22
 # Spacings, starts and shapes cycle at different rates, so that early trials are varied.
-_GAPS, _SHAPES = np.resize((10, 6, 3, 5), _TRIALS), np.resize(np.float32([0, 1.3, -1.3]), _TRIALS)
-_TRIPLES = np.uint32((np.arange(_TRIALS) * 11 // 4 + np.outer(range(3), _GAPS)) % SPOKES)
+_GAPS, _SHAPES = np.resize((10, 6, 3, 5), _TRIALS), np.resize(single([0, 1.3, -1.3]), _TRIALS)
+_TRIPLES = ((np.arange(_TRIALS) * 11 // 4 + np.outer(range(3), _GAPS)) % SPOKES).astype(np.uint32)
 
 
 @step

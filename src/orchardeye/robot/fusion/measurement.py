@@ -9,12 +9,13 @@ from orchardeye.robot.depth import DepthView
 from orchardeye.robot.fusion.cloud import CAPACITY, gather
 from orchardeye.robot.fusion.evidence import weigh_evidence
 from orchardeye.robot.fusion.fit import fit_fruit
-from orchardeye.robot.fusion.priors import Population, expect
+from orchardeye.robot.fusion.priors import Population, Priors, expect, size_variance
 from orchardeye.robot.fusion.records import FIT
 from orchardeye.robot.fusion.shape import RADIUS, SHEAR, SQUAT, TAPER, UNKNOWNS, X, Y, Z
 from orchardeye.robot.fusion.sightlines import direction
 from orchardeye.robot.fusion.verdict import LEAST_READINGS, weigh_doubts
 from orchardeye.robot.kernel import Record, kernel, scratch, single, step, widen_vectors
+from orchardeye.robot.vectors import dot, vector
 
 
 def measure(
@@ -50,6 +51,7 @@ def _measure(
             weigh_evidence(sight, points, priors.slant, fit)
             distance = _in_metres(sight, fit)
             weigh_doubts(sight, priors, population.unsound, distance * sight.scale, fit)
+            _temper_size(priors, fit)
             enough -= 1
 
 
@@ -63,6 +65,20 @@ def _in_metres(sight: Record, fit: Record) -> float:
     fit.center_m[0], fit.center_m[1], fit.center_m[2] = x * distance, y * distance, z * distance
     fit.diameter_m = 2 * angle * distance * _equator_over_chord(fruit)
     return distance
+
+
+@step
+def _temper_size(priors: Priors, fit: Record) -> None:
+    """The fit took its edges on trust. As far as they are in doubt, lean towards the usual size.
+
+    The skin that depth saw stays where it is.
+    """
+    miss, doubt = priors.log_diameter - math.log(fit.diameter_m), fit.sigma_m / fit.diameter_m
+    share = doubt**2 / (doubt**2 + size_variance(priors, miss))
+    growth, center = fit.diameter_m * (math.exp(miss * share) - 1), vector(fit.center_m)
+    fit.diameter_m += growth
+    for axis in range(3):
+        fit.center_m[axis] *= 1 + growth / (2 * math.sqrt(dot(center, center)))
 
 
 @step

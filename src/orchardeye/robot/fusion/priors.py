@@ -111,3 +111,9 @@ def expect(population: Population, sight: Record, mean: NDArray, spread: NDArray
         log_diameter=usual.log_diameter,
         log_diameter_spread=varied.log_diameter,
     )
+
+
+@step
+def size_variance(priors: Priors, miss: float) -> float:
+    """Of the log of the diameter. The other fruit's sizes are a hint that an odd one may ignore."""
+    return priors.log_diameter_spread**2 + miss**2 / 4
