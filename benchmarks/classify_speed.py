@@ -2,10 +2,12 @@
 
 import os
 import time
+from collections import defaultdict
 from functools import partial
 from itertools import batched
 from pathlib import Path
 
+import numpy as np
 import torch
 import typer
 from PIL import Image
@@ -35,7 +37,7 @@ def timm_predictor(about):
     return predict
 
 
-def main(images: Path, weights: str | None = None, count: int = 256) -> None:
+def main(images: Path, weights: str | None = None, count: int = 64, rounds: int = 3) -> None:
     torch.set_num_threads(os.process_cpu_count())
     files, ours = find_images([images])[:count], load_classifier(weights)
     peer = timm_predictor(ours.about)
@@ -44,11 +46,15 @@ def main(images: Path, weights: str | None = None, count: int = 256) -> None:
         "timm": partial(peer, bfloat16=False),
         "timm, bfloat16": partial(peer, bfloat16=True),
     }
-    for name, predict in entrants.items():
-        predict(files[:32])
-        began = time.perf_counter()
-        predict(files)
-        print(f"{name}: {len(files) / (time.perf_counter() - began):.0f} images/s")
+    times = defaultdict(list)
+    for _ in range(rounds + 1):
+        for name, predict in entrants.items():
+            began, cpu_began = time.perf_counter(), time.process_time()
+            predict(files)
+            times[name].append((time.perf_counter() - began, time.process_time() - cpu_began))
+    for name, (_, *warm) in times.items():
+        wall, cpu = np.median(warm, axis=0) / len(files)
+        print(f"{name}: {1 / wall:.0f} images/s, {1000 * cpu:.1f} ms of CPU each")
 
 
 if __name__ == "__main__":

@@ -88,8 +88,9 @@ def load_classifier(weights: str | Path | None = None, threads: int = 1) -> Clas
     """A shipped classifier by name, or a model folder. Each call of it uses `threads` cores."""
     folder = find_model(weights or DEFAULT_MODEL, "classify")
     about = read_description(folder, Description)
+    run: Callable[[NDArray], NDArray]
     if (folder / CLASSIFIER_ONNX).exists():
-        run: Callable[[NDArray], NDArray] = load_runtime(folder / CLASSIFIER_ONNX, threads)
+        run = load_runtime(folder / CLASSIFIER_ONNX, threads, rounded=True)
     else:
         with needs_extra("train"):
             from orchardeye.classify.train.network import load_network

@@ -22,19 +22,22 @@ class CpuRuntime:
     camera never sends another; all other shapes share a general one.
     """
 
-    def __init__(self, path: Path, threads: int = 1) -> None:
+    def __init__(self, path: Path, threads: int = 1, rounded: bool = False) -> None:
         self._core = ov.Core()
         try:
             self._model = self._core.read_model(path)
         except RuntimeError as error:
             raise OrchardeyeError(f"{path}: not an ONNX model that OpenVINO can run") from error
         streams = max(1, (os.process_cpu_count() or 1) // threads)
+        # Xeons with matrix units have both formats. Elsewhere, int8 weights do well under f32.
+        formats = set(self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES"))
+        bfloat16 = rounded and {"BF16", "FP16"} <= formats
         self._settings = {
             "NUM_STREAMS": streams,
             "INFERENCE_NUM_THREADS": streams * threads,
             "ENABLE_CPU_PINNING": False,
             # The default, bf16 where the CPU has it, would round box coordinates to 4 pixels.
-            "INFERENCE_PRECISION_HINT": "f32",
+            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
         }
         self._lock = Lock()
         self._compiled: dict[Shape | None, ov.CompiledModel] = {}

@@ -18,8 +18,8 @@ class Runtime(Protocol):
         """The model's first output."""
 
 
-def load_runtime(path: Path, threads: int = 1) -> Runtime:
-    """Each call of the model uses `threads` cores."""
+def load_runtime(path: Path, threads: int = 1, rounded: bool = False) -> Runtime:
+    """Each call of the model uses `threads` cores. `rounded` allows bfloat16 where it is faster."""
     if has_gpu_extra():
         from orchardeye.core.gpu_runtime import on_gpu
 
@@ -27,7 +27,7 @@ def load_runtime(path: Path, threads: int = 1) -> Runtime:
             return runtime
     from orchardeye.core.cpu_runtime import CpuRuntime
 
-    return CpuRuntime(path, threads)
+    return CpuRuntime(path, threads, rounded)
 
 
 def has_gpu_extra() -> bool:

@@ -64,7 +64,7 @@ def write_exported(
     graph = to_onnx(network, stock.squares(rows[:1]), any_size=False)
     with staged(folder / CLASSIFIER_ONNX) as draft:
         onnx.save(with_int8_weights(graph, spared="/distance/.*") if int8 else graph, draft)
-        exported = Classifier(network.about, load_runtime(draft))
+        exported = Classifier(network.about, load_runtime(draft, rounded=True))
         outputs = _outputs(exported, stock, rows, "Calibrating", progress)
         write_description(folder, calibrated(network.about, outputs, stock.classes[rows]))
     return outputs
