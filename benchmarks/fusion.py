@@ -1,21 +1,24 @@
 """Depth fusion's accuracy on simulated and on real frames, and its speed, as Markdown tables."""
 
 import argparse
-import time
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from time import process_time
 
 import numpy as np
-from fusion_scenes import CASES, Case
+from fusion_scenes import APPLES, CASES, OFF, Case
 
 from orchardeye import open_source
 from orchardeye.core import boxes
 from orchardeye.core.reading import read_json
 from orchardeye.detect.loading import load_detector, load_outliner
+from orchardeye.robot.approach import find_approaches
+from orchardeye.robot.arm import Robot
 from orchardeye.robot.crops import load_crop
 from orchardeye.robot.depth import DepthView
 from orchardeye.robot.fusion import locate_fruit
+from orchardeye.robot.targets import Observation, Targets
 
 BALLS_MM = (60, 120)
 
@@ -120,32 +123,37 @@ def real(data: Path) -> None:
         row(name, group.sum(), sized[group].sum(), len(known), *means)
 
 
-def milliseconds(tasks: list[partial]) -> np.ndarray:
-    """Median times. The tasks take turns, and so drive one another out of the caches."""
-    times = np.zeros((60, len(tasks)))
-    for turn, index in np.ndindex(times.shape):
-        start = time.perf_counter()
-        tasks[index]()
-        times[turn, index] = time.perf_counter() - start
-    return np.median(times, axis=0) * 1e3
+def milliseconds(frame, found, network) -> np.ndarray:
+    """Median CPU times of the stages. They take turns, and drive one another out of the caches."""
+    robot, crop, marks = Robot(), load_crop("apple"), []
+    targets = Targets(robot, None, np.inf, None)
+    for turn in range(60):
+        frame = replace(frame, color=frame.picture, depth=frame.depth.copy(), time_s=turn / 30)
+        marks.append(process_time())
+        network()
+        marks.append(process_time())
+        located = locate_fruit(frame, found, crop)
+        marks.append(process_time())
+        approaches = find_approaches(frame, located, robot.gripper)
+        marks.append(process_time())
+        targets.scene(frame, Observation("", found, located, *approaches))
+        marks.append(process_time())
+    return np.median(np.diff(np.reshape(marks, (-1, 5))), axis=0) * 1e3
 
 
-def speed() -> None:
-    detector, crop = load_detector(), load_crop("apple")
-    header("Depth", "Network", "1 fruit", "80 fruit", "400 fruit", "80 fruit / network")
-    laden = replace(Case.growth, fruit_per_m=80)
-    for name, registered in (("Raw", False), ("Registered", True)):
-        case = Case(name, laden, replace(Case.sensor, registered=registered))
+def speed(data: Path) -> None:
+    detector = load_detector()
+    with open_source(data / "kinect-apples") as frames:
+        frame = next(iter(frames))
+    scenes = [("Real, registered", frame, detector(frame.picture))]
+    for name, registered in (("Simulated, raw", False), ("Simulated, registered", True)):
+        case = Case(name, replace(APPLES, fruit_per_m=80), replace(OFF, registered=registered))
         frame, truth, _ = next(case.scenes(range(1)))
-        found = truth[case.counted(truth)].detections(masks=True)
-        chosen = (found[np.arange(count) % len(found)] for count in (1, 80, 400))
-        fusing = [partial(locate_fruit, frame, some, crop) for some in chosen]
-        network = partial(detector.run, detector.input_for(frame.picture))
-        for way, times in {
-            "in turn": milliseconds([network, *fusing]),
-            "repeated": np.concatenate([milliseconds([task]) for task in (network, *fusing)]),
-        }.items():
-            row(f"{name}, {way}", *(f"{ms:.1f}" for ms in times), f"{times[2] / times[0]:.2f}")
+        scenes.append((name, frame, truth[case.counted(truth)][:80].detections(masks=True)))
+    header("Frame", "Fruit", "Network", "Fusion", "Approaches", "Tracking", "Fusion / network")
+    for name, frame, found in scenes:
+        times = milliseconds(frame, found, partial(detector.run, detector.input_for(frame.picture)))
+        row(name, len(found), *(f"{ms:.1f}" for ms in times), f"{times[1] / times[0]:.2f}")
 
 
 def main() -> None:
@@ -157,7 +165,7 @@ def main() -> None:
     parts = {
         "simulated": lambda: simulated(range(1000, 1000 + options.frames)),
         "real": lambda: real(options.data),
-        "speed": speed,
+        "speed": lambda: speed(options.data),
     }
     for part in options.parts or parts:
         parts[part]()

@@ -2,16 +2,18 @@
 
 The true count is of the fruit that are at least 25% visible, inside the depth camera's view, in
 some frame. A fruit keeps its id if it has the same one, and no other fruit's, whenever located.
+The two ways to tell which fruit that is differ where one box holds two fruit.
 """
 
 import argparse
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.spatial.transform import Rotation
 
 from orchardeye import Picker, Recorder, open_source
@@ -23,6 +25,7 @@ from orchardeye.robot.sim.canopy import Canopy
 from orchardeye.robot.sim.render import render
 from orchardeye.robot.sim.sensor import Sensor, kinect
 from orchardeye.robot.survey.recording import Settings, survey_recording
+from orchardeye.robot.vectors import moved
 
 SPEED_M_S = 0.3
 MIN_VISIBLE = 0.25
@@ -50,16 +53,26 @@ def drive(canopy, folder: Path, step_m: float, frames: int, posed: bool):
     return truths
 
 
-def kept_share(scenes, truths) -> float:
-    ids, owners = defaultdict(set), defaultdict(set)
+def kept_shares(scenes, truths) -> list[float]:
+    """When a located fruit is taken for the true one at its place, and for the one in its box."""
+    by_place, by_box = set(), set()
     for scene, (truth, _) in zip(scenes, truths, strict=True):
-        overlaps = boxes.iou(scene.detections.boxes, truth.boxes)
-        pairs = cheapest_pairs(np.where(overlaps > 0.5, -overlaps, np.inf))
-        for row, true_row in zip(*pairs, strict=True):
-            if scene.fruits[row].located:
-                ids[truth.ids[true_row]].add(scene.fruits[row].id)
-                owners[scene.fruits[row].id].add(truth.ids[true_row])
-    return np.mean([len(own) == len(owners[min(own)]) == 1 for own in ids.values()])
+        rows = [row for row, fruit in enumerate(scene.fruits) if fruit.located]
+        centers = np.reshape([scene.fruits[row].center_m for row in rows], (-1, 3))
+        apart = cdist(centers, moved(scene.camera_pose, truth.center_m))
+        overlaps = boxes.iou(scene.detections.boxes[rows], truth.boxes)
+        for links, costs in (
+            (by_place, np.where(apart < truth.diameter_m / 2, apart, np.inf)),
+            (by_box, np.where(overlaps > 0.5, -overlaps, np.inf)),
+        ):
+            for row, true_row in zip(*cheapest_pairs(costs), strict=True):
+                links.add((truth.ids[true_row], scene.fruits[rows[row]].id))
+    return [one_to_one(by_place), one_to_one(by_box)]
+
+
+def one_to_one(links: set[tuple[int, int]]) -> float:
+    fruit, ids = map(Counter, zip(*links, strict=True))
+    return sum(fruit[own] == ids[given] == 1 for own, given in links) / len(fruit)
 
 
 def measure(folder: Path, truths) -> None:
@@ -69,11 +82,12 @@ def measure(folder: Path, truths) -> None:
     countable = {id for t, in_view in truths for id in t.ids[in_view & (t.visible >= MIN_VISIBLE)]}
     for name, given in ("true boxes", coco), ("detector", None):
         with open_source(folder) as frames:
-            kept = kept_share(Picker("apple", detections=given).stream(frames), truths)
+            kept = kept_shares(Picker("apple", detections=given).stream(frames), truths)
         start = time.perf_counter()
         count = len(survey_recording(str(folder), Settings(load_crop("apple"), None, given)).fruits)
         print(
-            f"  {name}: {kept:.1%} keep their id; counted {count} of {len(countable)} "
+            f"  {name}: {kept[0]:.1%} keep their id by place, {kept[1]:.1%} by box; "
+            f"counted {count} of {len(countable)} "
             f"({count / len(countable) - 1:+.1%}) in {time.perf_counter() - start:.1f} s"
         )
 

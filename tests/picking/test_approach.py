@@ -31,6 +31,10 @@ def test_a_free_fruit_is_approached_along_the_line_of_sight():
     assert fruit.pick_point_m == pytest.approx(center - sight * DIAMETER / 2, abs=0.003)
 
 
+def test_a_fruit_far_below_the_camera_is_not_approached_over_its_stalk():
+    assert only_fruit(center=(0, 0.26, 1.0)).approach[1] < 0.15
+
+
 @pytest.mark.parametrize(
     ("plate", "heading"),
     [

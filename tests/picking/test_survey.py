@@ -11,7 +11,7 @@ from orchardeye import OrchardeyeError
 from orchardeye.core.images import Picture
 from orchardeye.robot.crops import load_crop
 from orchardeye.robot.survey.merging import MappedFruit, combined
-from orchardeye.robot.survey.recording import Settings
+from orchardeye.robot.survey.recording import Settings, without_flickers
 from orchardeye.robot.survey.run import run_survey
 
 CENTERS = row_of_balls(24, 1.8)
@@ -61,6 +61,13 @@ def test_overlapping_drives_count_each_fruit_once(cli, row, tmp_path):
 def test_without_poses_the_map_starts_at_the_first_camera(row, tmp_path):
     fruits = survey(row, [row / "free"], tmp_path).fruits
     assert_mapped([np.add(fruit.center_m, (0.2, 0, 0)) for fruit in fruits], tolerance_m=0.015)
+
+
+def test_only_what_is_both_rare_and_unsure_is_a_flicker():
+    usual = {"recording": "a", "label": "apple", "center_m": (0, 0, 1), "diameter_m": 0.07}
+    seen = [(30, 0.002)] * 5 + [(30, 0.008), (2, 0.002), (2, 0.008)]
+    fruits = [MappedFruit(**usual, pickable=True, sightings=n, sigma_m=sigma) for n, sigma in seen]
+    assert without_flickers(fruits) == fruits[:-1]
 
 
 def test_a_damaged_recording_costs_no_other_and_a_rerun_resumes(row, tmp_path, caplog):

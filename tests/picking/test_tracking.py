@@ -75,11 +75,18 @@ def test_a_swaying_fruit_is_followed(hertz):
     assert np.sqrt(np.mean(errors**2)) < 1.2 * NOISE_M and errors.max() < 3 * NOISE_M
 
 
-def test_a_wrong_range_is_refused_but_a_lasting_change_is_believed():
+def test_a_wrong_range_is_refused_but_a_lasting_one_is_another_fruit():
     results = follow(sightings((0, 0, z)) for z in (1, 1, 1, 0.85, 1, 1.1, 1.1, 1.1))
-    assert {ids[0] for ids, _ in results} == {1}
+    assert [ids[0] for ids, _ in results] == [1] * 7 + [2]
     ranges = [seen["center"][0, 2] if seen["diameter"][0] > 0 else None for _, seen in results]
     assert ranges == pytest.approx([1, 1, 1, None, 1, None, None, 1.1])
+
+
+def test_a_first_place_that_was_unsure_is_corrected_under_the_same_id():
+    unsure = sightings((0, 0, 0.9))
+    unsure["sigma"] = 0.01
+    ids, seen = follow([unsure, sightings((0, 0, 1))])[-1]
+    assert (ids[0], seen["center"][0, 2]) == (1, pytest.approx(1))
 
 
 def test_a_fruit_without_depth_keeps_its_id_but_gets_no_remembered_place():

@@ -20,8 +20,8 @@ BUMPS_M = 0.006, 0.013
 """How far the skin may stand out from a fruit's sphere: for the surest fit, and the least sure."""
 NOISE_M = 0.005
 """At 1 m, a reading this far outside the skin may be noise."""
-MARGIN_CELLS = 1.5
-"""See `Target.needed`."""
+MARGIN_CELLS, CLOSE_MARGIN_CELLS = 0.5, 1.5
+"""Depth wears the edges off a leaf, and most off one that lies close to the skin."""
 TILT_STEP_DEG = 7.5
 MAX_DESCENT_DEG = 35
 """A steeper way down, in the image, would meet the stalk, which is too thin to show in depth."""
@@ -31,6 +31,8 @@ GOOD_ENOUGH_M = 0.003
 """The search ends when no other corridor can be better by more than this."""
 ROOM_FOR_TILT_M = 0.005
 """The room that a radian of tilt must gain to be worth it."""
+LEVEL, ROOM_FOR_DESCENT_M = 0.1, 0.02
+"""Likewise for a descent beyond this sine, as the stalk may lean towards the camera."""
 
 
 class Corridor(IntEnum):
@@ -104,7 +106,7 @@ def _target(
     start = math.sqrt(at_least(radius**2 - clearance**2, 0.0))
     cell = z * cells.side / cells.source.lens[0]
     free = math.sqrt(clearance**2 + (0.75 * cell) ** 2)  # Or a needle would slip between cells.
-    needed = free + MARGIN_CELLS * cell
+    needed, usual = free + CLOSE_MARGIN_CELLS * cell, free + MARGIN_CELLS * cell
     return Target(
         (single(x), single(y), single(z)),
         single(skin),
@@ -112,8 +114,8 @@ def _target(
         single(start),
         single(radius + length),
         single(needed),
-        single(needed**2 - free**2),
-        single(clearance * min(cell, clearance / 2)),
+        single(needed**2 - usual**2),
+        single(usual**2 - free**2 + clearance * min(cell, clearance / 2)),
     )
 
 
@@ -144,7 +146,7 @@ def _search(cells: Cells, target: Target, tilts: NDArray, ways: NDArray) -> tupl
     nearest_m = math.sqrt(dot(target.center, target.center)) - target.end - target.needed
     failure = Corridor.UNSEEN.value
     while True:
-        best = _most_promising(bounds, scanned, tilts, target.needed)
+        best = _most_promising(bounds, scanned, tilts, y, target.needed)
         if best < 0:
             return 0, failure
         if scanned[best]:
@@ -160,12 +162,15 @@ def _search(cells: Cells, target: Target, tilts: NDArray, ways: NDArray) -> tupl
 
 
 @step
-def _most_promising(bounds: NDArray, scanned: NDArray, tilts: NDArray, needed: float) -> int:
+def _most_promising(
+    bounds: NDArray, scanned: NDArray, tilts: NDArray, y: NDArray, needed: float
+) -> int:
     """Or -1. A way's worth and its number share an integer, so that the loop runs on vectors."""
     best = np.int32(-1)
     for way in range(len(tilts)):
         worth = bounds[way] - single(ROOM_FOR_TILT_M) * tilts[way]
-        worth += single(GOOD_ENOUGH_M) * scanned[way] + single(0.01)
+        worth -= single(ROOM_FOR_DESCENT_M) * at_least(-y[way] - single(LEVEL), single(0))
+        worth += single(GOOD_ENOUGH_M) * scanned[way] + single(0.1)  # Never negative.
         rank = np.int32(np.int32(worth * single(1e5)) << 12 | way)
         best = max(best, rank if bounds[way] >= needed else np.int32(-1))
     return int(best & 0xFFF) if best >= 0 else -1

@@ -33,11 +33,11 @@ class Target(NamedTuple):
     start: float
     end: float
     needed: float
-    """The least free radius, with a margin for things close to the skin, which depth blurs."""
+    """The least free radius, with the margin for things close to the skin."""
     relief: float
-    """Added to the squared gap of all other things, it takes that margin off."""
+    """Added to the squared gap of all other things, it leaves them the usual margin."""
     fringe: float
-    """Added for a shadow, it takes off the half cell by which the grid widens one."""
+    """Added for a shadow, it takes that off too, and the half cell by which the grid widens one."""
 
 
 @step

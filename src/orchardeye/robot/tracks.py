@@ -20,6 +20,8 @@ SAME_BOX = 0.3
 """Boxes that differ by less, in diameters, outweigh a disagreement in range."""
 PLAIN_VIEW = 0.7
 """Two views that each show this share of a fruit are not mistaken about its range."""
+WELL_MEASURED = 0.08
+"""A sigma, in diameters."""
 MOST_SUPPORT = 3
 LEAST_GAIN = 1 / 8
 SHARED_ERROR = 0.6
@@ -86,7 +88,9 @@ def _mismatch(sighting: Record, track: Record, eye: NDArray, range_m: float, fra
         return math.inf
     if not (track.support and sighting.diameter > 0):
         return 0.1 + 1.5 * image
-    sure = min(sighting.visible, track.visible) > PLAIN_VIEW or track.marked
+    sure = min(sighting.visible, track.visible) > PLAIN_VIEW or track.marked > 0
+    # The sighting would move the track. From a place that was well measured, that is another fruit.
+    sure |= track.support == 1 and track.sighting_variance < (WELL_MEASURED * track.diameter) ** 2
     return math.inf if sure or image > SAME_BOX / (1 + 4 * unseen) else 0.6 + 1.5 * image
 
 

@@ -68,6 +68,9 @@ class Canopy:
         corners = mesh.vertices[triangles]
         spans = np.linalg.norm(np.ptp(corners, axis=1), axis=1)
         touching = np.linalg.norm(corners[:, 0] - center, axis=1) < radius_m + spans
+        # A blade's tip has triangles without area, which pruning may leave on their own.
+        areas = np.linalg.norm(np.cross(*(corners[:, 1:] - corners[:, :1]).swapaxes(0, 1)), axis=1)
+        touching &= areas > 1e-10
         points, rows = scattered(corners[touching], spacing_m)
         inside = np.linalg.norm(points - center, axis=1) <= radius_m
         return points[inside], mesh.owners[triangles[touching, 0]][rows[inside]]

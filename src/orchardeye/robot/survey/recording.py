@@ -23,7 +23,8 @@ from orchardeye.robot.vectors import moved
 type MapFrame = Literal["world", "first camera", "camera"]
 """`first camera` without poses; `camera` for unrelated stills, each in its own."""
 
-MOST_SIGHTINGS_ASKED = 3
+RARE, UNSURE = 1 / 6, 2.5
+"""Against the usual number of sightings, and the usual sigma."""
 VIEWS_KEPT = 15
 
 
@@ -95,7 +96,7 @@ def survey_recording(
     if coordinate_frame != "camera":
         fruits = without_doubles(fruits)
     if settings.detections is None:
-        fruits = _without_flickers(fruits)
+        fruits = without_flickers(fruits)
     return Recording(
         source=source,
         frames=count,
@@ -105,10 +106,12 @@ def survey_recording(
     )
 
 
-def _without_flickers(fruits: list[MappedFruit]) -> list[MappedFruit]:
-    """Where most fruit show in many frames, what shows in one or two is the detector's mistake."""
-    usual = np.median([fruit.sightings for fruit in fruits]) if fruits else 0
-    return [fruit for fruit in fruits if fruit.sightings >= min(MOST_SIGHTINGS_ASKED, usual / 6)]
+def without_flickers(fruits: list[MappedFruit]) -> list[MappedFruit]:
+    """What shows far less often than most fruit, and fits far worse, is the detector's mistake."""
+    if not fruits:
+        return fruits
+    sightings, sigma_m = np.median([(f.sightings, f.sigma_m) for f in fruits], axis=0)
+    return [f for f in fruits if f.sightings >= RARE * sightings or f.sigma_m < UNSURE * sigma_m]
 
 
 @dataclass(slots=True)
