@@ -1,9 +1,8 @@
-"""Timing whole commands, start-up included."""
+"""The CPU time of whole commands, start-up included, which other work disturbs least."""
 
 import os
 import subprocess
 import sys
-import time
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import NamedTuple
@@ -19,10 +18,9 @@ class Timing(NamedTuple):
 
 def timed(*command: object) -> Timing:
     with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
-        start = time.perf_counter()
         process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors)
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        seconds = usage.ru_utime + usage.ru_stime
         output.seek(0)
         errors.seek(0)
         if status:

@@ -1,4 +1,4 @@
-"""`check` and `convert` on 5,000 and 50,000 images, beside globox.
+"""`check` and `convert` on 2,000 and 20,000 images, beside globox.
 
 python benchmarks/datasets.py [IMAGES...]
 """
@@ -32,7 +32,7 @@ def write_set(folder: Path, images: int) -> None:
 
 def main() -> None:
     ours, globox = PROGRAMS / "orchardeye", PROGRAMS / "globox"
-    for images in map(int, sys.argv[1:] or (5_000, 50_000)):
+    for images in map(int, sys.argv[1:] or (2_000, 20_000)):
         with TemporaryDirectory() as name:
             yolo, voc, coco, theirs = (
                 Path(name, part) for part in ("yolo", "voc", "coco", "globox")
