@@ -15,7 +15,7 @@ from orchardeye.core.images import Picture
 from orchardeye.detect.description import Scaling
 
 SIDE = 32
-BATCH = 16
+BATCH = 32
 """Windows in one run. A fixed shape spares the runtime from planning anew for each count."""
 
 

@@ -11,6 +11,7 @@ from orchardeye.core import boxes, masks
 from orchardeye.detect.outliner import SIDE
 from orchardeye.detect.train.example import Example
 from orchardeye.detect.train.layers import channels_first, conv, doubled
+from orchardeye.training.arrays import on_device_of
 
 PATCHES_A_STEP = 128
 BOX_JITTER = 0.06
@@ -38,6 +39,11 @@ class OutlineNetwork(nn.Module):
 
     def forward(self, patches: Tensor) -> Tensor:
         return self.logits(patches).sigmoid()
+
+    def loss(self, batch: tuple[NDArray, NDArray]) -> Tensor:
+        """For windows and their masks, which run from 0 to 1."""
+        patches, truth = (on_device_of(self, array) for array in batch)
+        return nn.functional.binary_cross_entropy_with_logits(self.logits(patches), truth)
 
 
 def training_patches(examples: Sequence[Example]) -> tuple[NDArray, NDArray]:
