@@ -3,7 +3,7 @@
 import logging
 import unicodedata
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from orchardeye.annotations.dataset import Dataset
@@ -59,7 +59,7 @@ def tabled_set(tables: Mapping[Path, list[Row]], tree: Tree) -> Dataset:
     if not entries:
         cause = f"found none of the images: {listed(missing, 2)}" if missing else "no labels"
         raise NothingLabeled(f"{listed(tables)}: {cause}")
-    left_out = {
+    left_out: dict[str, Sequence[object]] = {
         "no such image": missing,
         "no file or no label": blank,
         "without a label": [image for image in tree.images if image not in entries],

@@ -108,7 +108,7 @@ def _describe(images: Dataset, recipe: Recipe, request: Request) -> Description:
     fitting = PATCH * round(ZOOM * usual_side(images) / PATCH)
     about = Description(
         names=images.names,
-        attributes=images.class_attributes,
+        attributes={name: dict(values) for name, values in images.class_attributes.items()},
         recipe=recipe,
         side=recipe.side or min(max(fitting, SIDES[0]), SIDES[1]),
         request=request,

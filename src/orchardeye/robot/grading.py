@@ -103,9 +103,8 @@ class Grader:
         for name, judge in self._judges.items():
             known = self._verdicts[name]
             rows = [row for row, id_ in enumerate(ids) if _due(known.get(id_), shown[row])]
-            for row, value in zip(
-                rows, rows and judge(picture, found[np.array(rows)]), strict=True
-            ):
+            values = judge(picture, found[np.array(rows)]) if rows else []
+            for row, value in zip(rows, values, strict=True):
                 known[ids[row]] = _Verdict(value, shown[row])
             for grade, id_ in zip(grades, ids, strict=True):
                 known[id_] = known.pop(id_)  # So that the longest unseen come first.

@@ -24,7 +24,7 @@ class ConvolutionalMuon(torch.optim.AdamW):
             self._matrices, weight_decay=weight_decay, momentum=0.9, adjust_lr_fn="match_rms_adamw"
         )
 
-    def step(self, closure: Any = None) -> None:
+    def step(self, closure: Any = None) -> Any:
         for weights, matrix in zip(self._mixing, self._matrices, strict=True):
             matrix.grad = None if weights.grad is None else _as_matrix(weights.grad)
             weights.grad = None

@@ -37,7 +37,7 @@ class Batches:
         zoom = np.exp(strength * rng.uniform(-0.1, 0.25))
         slack = side * (max(0, zoom - 1) / 2 + 0.03 * strength)
         center = (source - 1) / 2
-        warp = cv2.getRotationMatrix2D((center, center), degrees, zoom * side / source)
+        warp: NDArray = cv2.getRotationMatrix2D((center, center), degrees, zoom * side / source)
         warp[:, 2] += (side - source) / 2 + rng.uniform(-slack, slack, 2)
         if rng.random() < 0.5:
             pixels = cv2.flip(pixels, 1)

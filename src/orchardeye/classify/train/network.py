@@ -55,11 +55,12 @@ class Network(nn.Module):
         columns = (
             about.columns.values() if about.recipe.per_attribute else [range(len(about.names))]
         )
-        self.branches: Any = nn.ModuleList(
+        branches = [
             Branch(about, np.unique(values, return_inverse=True)[1], pretrained)
             for values in columns
-        )
-        width = sum(branch.head.in_features for branch in self.branches)
+        ]
+        self.branches: Any = nn.ModuleList(branches)
+        width = sum(branch.head.in_features for branch in branches)
         self.distance = Distance(width, len(about.names))
 
     def features(self, pixels: Tensor) -> list[Tensor]:
@@ -67,10 +68,11 @@ class Network(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         features = self.features(pixels)
-        logits = sum(
+        parts = [
             branch.head(own)[:, branch.answers]
             for branch, own in zip(self.branches, features, strict=True)
-        )
+        ]
+        logits = sum(parts[1:], parts[0])
         return torch.cat([logits, self.distance(torch.cat(features, dim=1))], dim=1)
 
     def cross_entropy(self, pixels: Tensor, classes: Tensor, smoothing: float = 0) -> Tensor:
