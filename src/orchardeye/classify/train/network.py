@@ -33,7 +33,6 @@ class Branch(nn.Module):
         for name, key in (("mean", "mean"), ("deviation", "std")):
             levels = 255 * torch.tensor(statistics.get(key, (0.5, 0.5, 0.5)))
             self.register_buffer(name, levels[:, None, None])
-        # A first pass gives the lazy layers their sizes.
         with torch.no_grad():
             width = self.eval().features(torch.zeros(1, about.side, about.side, 3)).shape[1]
         self.dropout = nn.Dropout(about.recipe.dropout)

@@ -62,7 +62,9 @@ def run(
         validations = validations if recipe.patience else min(validations, VALIDATIONS)
         watched = stock.val[: pace.images((0.1 if recipe.patience else 0.03) / validations, 1000)]
         closing_s = pace.closing_s(len(typical) + len(calibrating))
-        schedule = replace(schedule, deadline=schedule.deadline - closing_s)
+        # A run by the clock alone may validate many times an epoch, and would stop too soon.
+        patience = schedule.patience if math.isfinite(schedule.steps) else None
+        schedule = replace(schedule, deadline=schedule.deadline - closing_s, patience=patience)
 
         def validate(current: Network) -> dict[str, float]:
             guesses = _over(current, current, stock, watched)[:, :-1].argmax(dim=1)

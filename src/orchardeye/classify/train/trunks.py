@@ -15,7 +15,7 @@ def build_trunk(recipe: Recipe, side: int, pretrained: bool) -> nn.Module:
     if recipe.backbone:
         trunk = _backbone(recipe, recipe.backbone, side, pretrained)
     else:
-        trunk = nn.Sequential(*_FROM_SCRATCH[recipe.network](side, recipe.dropout))
+        trunk = _untrained(recipe, side)
     for layer in trunk.modules():
         if hasattr(layer, "fused_attn"):
             # On a CPU, the fused kernel's gradients make a step a third slower.
@@ -36,6 +36,17 @@ def _backbone(recipe: Recipe, name: str, side: int, pretrained: bool) -> nn.Modu
     for early in weights[: round(recipe.frozen * len(weights))]:
         early.requires_grad_(False)
     return model
+
+
+@torch.no_grad()
+def _untrained(recipe: Recipe, side: int) -> nn.Module:
+    trunk = nn.Sequential(*_FROM_SCRATCH[recipe.network](side, recipe.dropout))
+    trunk.eval()(torch.zeros(1, 3, side, side))  # Gives the lazy layers their sizes.
+    for layer in trunk:
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            # With torch's smaller default, no signal gets through ten plain layers.
+            nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
+    return trunk.train()
 
 
 def _convolutions(*filters: int, kernel: int = 3) -> list[nn.Module]:
