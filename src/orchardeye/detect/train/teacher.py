@@ -10,6 +10,8 @@ from scipy.special import expit
 from orchardeye.core import masks
 from orchardeye.core.boxes import scaled
 from orchardeye.core.images import Picture
+from orchardeye.training.loop import has_bfloat16
+from orchardeye.training.team import Member
 
 MODEL = "facebook/sam2.1-hiera-tiny"
 BOXES_AT_ONCE = 16
@@ -23,7 +25,7 @@ class Teacher:
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         from transformers import Sam2Model, Sam2Processor
 
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
+        self._device = Member(0, 1).device
         self._processor = Sam2Processor.from_pretrained(MODEL)
         self._model = Sam2Model.from_pretrained(MODEL, use_safetensors=True).to(self._device)
 
@@ -34,7 +36,7 @@ class Teacher:
             images=picture.rgb, input_boxes=[boxes.tolist()], return_tensors="pt"
         )
         prompt = prompt.to(self._device)
-        with torch.autocast(self._device, torch.bfloat16):
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=has_bfloat16(self._device)):
             embeddings = self._model.get_image_embeddings(prompt["pixel_values"])
             answers = [
                 self._model(image_embeddings=embeddings, input_boxes=part, multimask_output=False)
