@@ -42,7 +42,7 @@ SYNTHETIC_PICTURES = 4000
 EPOCHS = 20
 OUTLINE_STEPS = 10_000
 MIN_SCORE = 0.3
-MAX_ZOOM = 1.5
+MAX_ZOOM = 1.25
 
 
 def outlined(source: Path, share: float, cache: Path, progress: Progress) -> Dataset:

@@ -3,6 +3,7 @@ import shutil
 from importlib.resources import files
 
 import numpy as np
+import onnx
 import pytest
 import torch
 from classify.swatches import TINY, swatch, write_set
@@ -25,7 +26,9 @@ from orchardeye.classify.train.network import Network
 from orchardeye.classify.train.robustness import accuracy_under_attack
 from orchardeye.classify.training import learnable
 from orchardeye.core.progress import silent
+from orchardeye.core.runtime import load_runtime
 from orchardeye.training import loop
+from orchardeye.training.onnx_files import to_onnx, with_int8_weights
 
 RECIPES = sorted(path.stem for path in (files("orchardeye.configs") / "classifiers").iterdir())
 NAMES = ("Apple_Bad", "Apple_Good", "Lime_Bad")
@@ -128,6 +131,20 @@ def test_every_recipe_builds_and_learns_in_just_its_unfrozen_layers(name):
     weights = list(network.branches[-1].trunk.parameters())
     assert (weights[0].grad is None) == bool(recipe.frozen) and weights[-1].grad is not None
     assert network.eval()(torch.from_numpy(pixels)).shape == (2, 4)
+
+
+def test_branches_with_equal_weights_export_to_the_same_answers(tmp_path):
+    recipe = TINY.model_copy(update={"per_attribute": True})
+    about = Description(names=NAMES, attributes=attributes_of(NAMES), recipe=recipe, side=32)
+    network = Network(about, pretrained=False)
+    network.branches[1].trunk.load_state_dict(network.branches[0].trunk.state_dict())
+    inputs = np.random.default_rng(0).integers(256, size=(3, 1, 32, 32, 3), dtype=np.uint8)
+    graph = with_int8_weights(to_onnx(network, inputs[0], any_size=False), spared="/distance/.*")
+    onnx.save(graph, tmp_path / "twins.onnx")
+    run = load_runtime(tmp_path / "twins.onnx")
+    for pixels in inputs:
+        expected = network(torch.from_numpy(pixels)).detach().numpy()
+        assert run(pixels) == pytest.approx(expected, abs=0.1)
 
 
 def test_a_new_head_sees_past_a_loud_direction_that_says_nothing():

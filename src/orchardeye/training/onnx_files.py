@@ -37,8 +37,12 @@ def to_onnx(module: nn.Module, example: NDArray, any_size: bool) -> onnx.ModelPr
             input_names=[INPUT],
             dynamic_axes=free_axes,
             dynamo=False,
+            # Otherwise equal weights, as in MNet's frozen halves, become aliases that NNCF refuses.
+            keep_initializers_as_inputs=True,
         )
-    return onnx.load_from_string(file.getvalue())
+    model = onnx.load_from_string(file.getvalue())
+    del model.graph.input[1:]
+    return model
 
 
 def to_int8(
@@ -66,7 +70,7 @@ def to_int8(
 
 
 def with_int8_weights(model: onnx.ModelProto, spared: str) -> onnx.ModelProto:
-    """Quantise only the weights, but for those of nodes that match `spared`. It needs no images.
+    """Quantise only dense layers' weights, but for nodes that match `spared`. It needs no images.
 
     OpenVINO then scales the activations as they come. A Transformer is as fast that way as under
     `to_int8`, and its features are four times nearer to the float ones.
@@ -75,7 +79,8 @@ def with_int8_weights(model: onnx.ModelProto, spared: str) -> onnx.ModelProto:
         return nncf.compress_weights(
             model,
             mode=nncf.CompressWeightsMode.INT8_ASYM,
-            ignored_scope=nncf.Scope(patterns=[spared], validate=False),
+            # Convolutions gain no speed, and OpenVINO then gave wrong answers for MNet's twins.
+            ignored_scope=nncf.Scope(patterns=[spared], types=["Conv"], validate=False),
         )
 
 
