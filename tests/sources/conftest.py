@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -29,7 +30,10 @@ def start_with_kinect(tmp_path):
     def start(*arguments):
         command = [Path(sys.executable).with_name("orchardeye"), *arguments]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        # A suite that runs as a background job would pass on its deafness to Ctrl-C.
+        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(subprocess.Popen(command, env=environment, text=True, **pipes))
+        signal.signal(signal.SIGINT, before)
         return started[-1]
 
     yield start

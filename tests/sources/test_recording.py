@@ -82,7 +82,7 @@ def test_a_stopped_recording_is_usable_and_the_camera_released(start_with_kinect
     while len(list(tmp_path.glob("out/color/0*"))) < 5 and process.poll() is None:
         time.sleep(0.02)
     process.send_signal(stop)
-    _, errors = process.communicate()
+    _, errors = process.communicate(timeout=120)
     assert "Traceback" not in errors
     assert "released" in errors or stop == signal.SIGKILL
     frames = list(open_source(tmp_path / "out"))
