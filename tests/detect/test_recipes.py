@@ -19,7 +19,7 @@ GOALS = {
     "retinanet": (30, 0.5),
     "ssd": (40, 0.5),
     "yolo26n": (80, 0.2),
-    "patch-cnn": (4, 0.1),
+    "patch-cnn": (8, 0.5),
 }
 
 

@@ -1,15 +1,15 @@
 """Networks from timm."""
 
 import logging
-import os
 from typing import Any
 
 import torch
 from torch import nn
 
 from orchardeye.core.errors import OrchardeyeError
+from orchardeye.training import hub  # noqa: F401
 
-os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+# isort: split
 import timm
 
 logging.getLogger("timm").setLevel(logging.ERROR)  # It warns of the classifier that we leave out.

@@ -1,7 +1,5 @@
 """Outlines from SAM 2.1, for our small outline network to learn from."""
 
-import os
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
@@ -10,6 +8,7 @@ from scipy.special import expit
 from orchardeye.core import masks
 from orchardeye.core.boxes import scaled
 from orchardeye.core.images import Picture
+from orchardeye.training import hub  # noqa: F401
 from orchardeye.training.loop import has_bfloat16
 from orchardeye.training.team import Member
 
@@ -22,7 +21,6 @@ class Teacher:
     """Prompts SAM with boxes. The model is downloaded on first use."""
 
     def __init__(self) -> None:
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         from transformers import Sam2Model, Sam2Processor
 
         self._device = Member(0, 1).device
